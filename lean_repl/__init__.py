@@ -1,0 +1,29 @@
+"""Lean 4 behind a typed boundary: a problem and an attempt in, a verdict out."""
+
+from lean_repl.checker import Checker
+from lean_repl.errors import ProblemError, SetupError
+from lean_repl.library import MinedModule, MinedTheorem, mine
+from lean_repl.source import Declaration, Hole, Span, normalize
+from lean_repl.toolchain import Toolchain, project_around
+from lean_repl.verdict import Proof, Reason, Status, Verdict
+from lean_repl.worker import Limits
+
+__all__ = [
+    "Checker",
+    "Declaration",
+    "Hole",
+    "Limits",
+    "MinedModule",
+    "MinedTheorem",
+    "ProblemError",
+    "Proof",
+    "Reason",
+    "SetupError",
+    "Span",
+    "Status",
+    "Toolchain",
+    "Verdict",
+    "mine",
+    "normalize",
+    "project_around",
+]

@@ -1,0 +1,89 @@
+import Lean
+
+/-! Parsing and elaborating one command at a time, without losing a message. -/
+
+namespace Repl
+open Lean Elab Parser
+
+/-- A range of UTF-8 bytes. -/
+structure Span where
+  start : Nat
+  stop : Nat
+  deriving ToJson, Inhabited
+
+def spanOf (stx : Syntax) : Span :=
+  ⟨(stx.getPos?.getD 0).byteIdx, (stx.getTailPos?.getD 0).byteIdx⟩
+
+structure Parsed where
+  stx : Syntax
+  next : ModuleParserState
+  errors : Array Message
+  deriving Inhabited
+
+def parse (input : InputContext) (state : Command.State) (position : ModuleParserState) : Parsed :=
+  let scope := state.scopes.head!
+  let context := { env := state.env, options := scope.opts, currNamespace := scope.currNamespace,
+                   openDecls := scope.openDecls }
+  let (stx, next, log) := parseCommand input context position {}
+  { stx, next, errors := log.toList.toArray }
+
+def Parsed.endsFile (parsed : Parsed) : Bool :=
+  parsed.stx.isOfKind ``Command.eoi || parsed.stx.isOfKind ``Command.exit
+
+/-- The name under which an `example` is kept, made unique by a number. -/
+def examplePrefix : Name := `oprover_example
+
+/-- Lean forgets an `example` once it is elaborated. As a definition it stays, to be judged. -/
+def nameExamples (stx : Syntax) (number : Nat) : Syntax :=
+  stx.rewriteBottomUp fun node =>
+    if node.isOfKind ``Command.example then
+      let name := examplePrefix.str s!"e{number}_{(spanOf node).start}"
+      let id := mkNode ``Command.declId #[mkIdentFrom node[0] name, mkNullNode]
+      mkNode ``Command.definition #[node[0], id, node[1], node[2], mkNullNode]
+    else node
+
+def elaborate (input : InputContext) (state : Command.State) (stx : Syntax) :
+    IO (Command.State × Array Message) := do
+  let ref ← IO.mkRef { state with messages := {}, traceState := {}, snapshotTasks := #[] }
+  let context : Command.Context := {
+    fileName := input.fileName, fileMap := input.fileMap, cmdPos := stx.getPos?.getD 0
+    snap? := none, cancelTk? := none }
+  let named := nameExamples stx state.nextMacroScope
+  let outcome ← (withLogging (Command.elabCommandTopLevel named) context ref).toBaseIO
+  if let .error exception := outcome then
+    throw (.userError (← exception.toMessageData.toString))
+  let after ← ref.get
+  -- Work that ran in another task reports through its snapshot.
+  let deferred := after.snapshotTasks.flatMap fun task =>
+    task.get.getAll.flatMap (·.diagnostics.msgLog.toList.toArray)
+  return (after, after.messages.toList.toArray ++ deferred)
+
+def isError (message : Message) : Bool := message.severity matches .error
+
+def render (messages : Array Message) : IO String :=
+  messages.foldlM (init := "") fun text message => return text ++ (← message.toString)
+
+/-- The constants of `after` that `before` lacks, as the kernel sees them. -/
+def addedConstants (before after : Environment) : Array ConstantInfo :=
+  let known := before.toKernelEnv.constants
+  after.toKernelEnv.constants.foldStage2 (s := #[]) fun added name info =>
+    if known.contains name then added else added.push info
+
+def runCore (env : Environment) (action : CoreM α) : IO α :=
+  Prod.fst <$> action.toIO { fileName := "", fileMap := default, maxHeartbeats := 0 }
+    { env := env.setExporting false }
+
+/-- Every node of a syntax tree, parents first. -/
+partial def nodes (stx : Syntax) (found : Array Syntax := #[]) : Array Syntax :=
+  stx.getArgs.foldl (init := found.push stx) fun found child => nodes child found
+
+def isHole (stx : Syntax) : Bool :=
+  [``Term.sorry, ``Tactic.tacticSorry, ``Tactic.tacticAdmit].contains stx.getKind
+
+/-- From the end of a declaration's statement (`:=`, equations or `where`) to the end of its command. -/
+def proofSpan (command : Syntax) : Span :=
+  let kinds := [``Command.declValSimple, ``Command.declValEqns, ``Command.whereStructInst]
+  let proof := (command.find? (kinds.contains ·.getKind)).getD command
+  { spanOf command with start := (spanOf proof).start }
+
+end Repl

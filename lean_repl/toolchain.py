@@ -1,0 +1,114 @@
+"""Where Lean is: a Lake project's, the one on PATH, or one installed for the user."""
+
+import logging
+import os
+import subprocess
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from lean_repl.errors import SetupError
+
+MANAGED_VERSION = "4.33.0"
+_LAKEFILES = ("lakefile.toml", "lakefile.lean")
+
+log = logging.getLogger(__name__)
+
+
+def cache_directory() -> Path:
+    directory = Path(os.environ.get("OPROVER_CACHE") or user_cache_path("oprover")).absolute()
+    directory.mkdir(parents=True, exist_ok=True)
+    return directory
+
+
+def output_of(
+    command: Sequence[str | Path], cwd: Path | None = None, env: Mapping[str, str] | None = None
+) -> str:
+    name = " ".join(map(str, command))
+    try:
+        result = subprocess.run(
+            command, cwd=cwd, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True
+        )
+    except OSError as error:
+        raise SetupError(f"cannot run `{name}`: {error.strerror}") from error
+    if result.returncode:
+        lines = (result.stdout + result.stderr).strip().splitlines() or ["no output"]
+        cause = next((line for line in lines if "error" in line), lines[-1])
+        raise SetupError(f"`{name}` failed with status {result.returncode}: {cause}")
+    return result.stdout.strip()
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    prefix: Path
+    version: str
+    """As `lean --version` prints it, commit and platform included."""
+    import_path: str = ""
+
+    @classmethod
+    def of_executable(cls, lean: str | Path, project: Path | None = None) -> "Toolchain":
+        # elan's `lean` picks its version by the folder in which it runs.
+        prefix = Path(output_of([lean, "--print-prefix"], cwd=project))
+        version = output_of([lean, "--version"], cwd=project)
+        if not version.startswith("Lean (version 4"):
+            raise SetupError(f"{lean} is not Lean 4: `--version` printed {version[:80]!r}")
+        toolchain = cls(prefix, version)
+        return toolchain._in_project(project) if project else toolchain
+
+    @property
+    def environment(self) -> dict[str, str]:
+        """Variables for Lean's processes. They need none of the user's secrets, so get none."""
+        return {
+            "PATH": os.pathsep.join([str(self.prefix / "bin"), os.environ.get("PATH", os.defpath)]),
+            "LEAN_SYSROOT": str(self.prefix),
+            "LEAN_PATH": self.import_path,
+        }
+
+    def _in_project(self, project: Path) -> "Toolchain":
+        path = output_of(
+            [self.prefix / "bin" / "lake", "env", "printenv", "LEAN_PATH"],
+            cwd=project,
+            env=os.environ | self.environment,
+        )
+        folders = (str(project.absolute() / folder) for folder in path.split(os.pathsep) if folder)
+        return Toolchain(self.prefix, self.version, os.pathsep.join(folders))
+
+
+def is_project(folder: Path) -> bool:
+    return any((folder / name).is_file() for name in _LAKEFILES)
+
+
+def project_around(file: Path) -> Path | None:
+    return next(filter(is_project, file.absolute().parents), None)
+
+
+async def managed_lean() -> Path:
+    """The `lean` in the user's cache, installed from conda-forge on first use."""
+    prefix = cache_directory() / f"lean-{MANAGED_VERSION}"
+    # A conda prefix cannot be renamed into place, so a marker says that it is whole.
+    complete = prefix / ".complete"
+    with FileLock(f"{prefix}.lock"):
+        if not complete.exists():
+            log.info("Installing Lean %s into %s (about 900 MB, once)", MANAGED_VERSION, prefix)
+            await _install(prefix)
+            complete.touch()
+    return prefix / "bin" / "lean"
+
+
+async def _install(prefix: Path) -> None:
+    import rattler  # Slow to import, and needed once.
+
+    packages = cache_directory() / "conda"
+    try:
+        records = await rattler.solve(
+            ["conda-forge"],
+            [f"lean4 =={MANAGED_VERSION}"],
+            gateway=rattler.Gateway(cache_dir=packages / "index"),
+            virtual_packages=rattler.VirtualPackage.detect(),
+        )
+        await rattler.install(records, prefix, cache_dir=packages, show_progress=True)
+    except Exception as error:  # rattler's errors share no base class.
+        raise SetupError(f"cannot install Lean from conda-forge: {error}") from error

@@ -1,0 +1,78 @@
+"""What the checker says of an attempt."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+class Status(StrEnum):
+    VERIFIED = "verified"
+    REJECTED = "rejected"
+    CONDITIONAL = "conditional"
+    """Correct only if another `sorry` of the file can be filled. Never a success."""
+    UNKNOWN = "unknown"
+    """The attempt was not judged. Never a failure."""
+
+
+class Reason(StrEnum):
+    VERIFIED = "verified"
+    ERROR = "error"
+    SORRY = "sorry"
+    AXIOM = "axiom"
+    RUNS_CODE = "runs_code"
+    KERNEL = "kernel"
+    TARGET_MISSING = "target_missing"
+    STATEMENT_CHANGED = "statement_changed"
+    NO_CODE = "no_code"
+    TOO_LARGE = "too_large"
+    TIMEOUT = "timeout"
+    MEMORY = "memory"
+    CRASH = "crash"
+    CONDITIONAL = "conditional"
+    BAD_PROBLEM = "bad_problem"
+    CHECKER_FAULT = "checker_fault"
+
+
+_STATUS = {
+    Reason.VERIFIED: Status.VERIFIED,
+    Reason.CONDITIONAL: Status.CONDITIONAL,
+    Reason.BAD_PROBLEM: Status.UNKNOWN,
+    Reason.CHECKER_FAULT: Status.UNKNOWN,
+}
+
+
+@dataclass(frozen=True)
+class Proof:
+    """A verified attempt in its parts, without its imports and what it repeated of the problem."""
+
+    context: str = field(repr=False)
+    helpers: str
+    statement: str
+    body: str
+    """From `:=` on."""
+    closing: str
+
+    @property
+    def code(self) -> str:
+        return (self.helpers + self.statement + self.body + self.closing).strip("\n").rstrip()
+
+    @property
+    def file(self) -> str:
+        """A complete file that plain `lean` compiles."""
+        return f"{self.context.rstrip()}\n\n{self.code}\n".lstrip("\n")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    reason: Reason
+    feedback: str = ""
+    """Lean's own messages, at the attempt's line numbers."""
+    proof: Proof | None = None
+    """Present exactly when the attempt is verified."""
+
+    @property
+    def status(self) -> Status:
+        return _STATUS.get(self.reason, Status.REJECTED)
+
+    @property
+    def verified(self) -> bool:
+        return self.reason is Reason.VERIFIED

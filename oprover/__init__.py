@@ -1,0 +1,1 @@
+"""Trains a Lean 4 prover and proves theorems with it."""

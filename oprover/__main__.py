@@ -1,0 +1,3 @@
+from oprover.cli.main import main
+
+raise SystemExit(main())

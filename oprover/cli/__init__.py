@@ -1,0 +1,1 @@
+"""The `oprover` command: parse the arguments, call one function, print."""

@@ -1,0 +1,56 @@
+import asyncio
+import json
+import sys
+import textwrap
+from argparse import Namespace
+from collections import deque
+from itertools import islice
+
+from lean_repl import Checker, Limits, Reason, Verdict, project_around
+from oprover.cli.cases import Case, read_cases
+from oprover.cli.terminal import printable
+from oprover.errors import UserError
+from oprover.files import read_text
+from oprover.progress import progress
+
+_IN_FLIGHT = 4096
+
+
+async def run(options: Namespace) -> int:
+    if options.attempt:
+        cases = [Case(str(options.attempt), read_text(options.cases), read_text(options.attempt))]
+    else:
+        cases = read_cases(options.cases)
+    project = options.project or project_around(options.cases)
+    all_verified = True
+    async with Checker(options.workers, Limits(seconds=options.timeout), project) as checker:
+        checks = (asyncio.create_task(checker.check(case.problem, case.attempt)) for case in cases)
+        pending = deque(islice(checks, _IN_FLIGHT))
+        # On a terminal the verdicts themselves show the progress.
+        label = None if sys.stdout.isatty() or options.attempt else "Checking"
+        for case in progress(label, cases):
+            verdict = await pending.popleft()
+            pending.extend(islice(checks, 1))
+            if options.attempt and verdict.reason is Reason.BAD_PROBLEM:
+                raise UserError(f"{options.cases}: {verdict.feedback}")
+            print(_as_json(case, verdict) if options.json else _as_text(case, verdict), flush=True)
+            all_verified &= verdict.verified
+    return 0 if all_verified else 1
+
+
+def _as_json(case: Case, verdict: Verdict) -> str:
+    return json.dumps(
+        {
+            "id": case.id,
+            "verified": verdict.verified,
+            "status": verdict.status,
+            "reason": verdict.reason,
+            "feedback": verdict.feedback,
+        }
+    )
+
+
+def _as_text(case: Case, verdict: Verdict) -> str:
+    reason = "" if verdict.reason == verdict.status.value else f" ({verdict.reason})"
+    feedback = textwrap.indent(verdict.feedback, "  ")
+    return printable(f"{case.id}: {verdict.status}{reason}\n{feedback}".rstrip())

@@ -1,0 +1,33 @@
+from argparse import Namespace
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+
+from lean_repl import Checker, project_around
+
+_TRAIN_EXTRA = ("torch", "transformers", "accelerate", "sentence-transformers", "faiss-cpu")
+
+
+async def run(options: Namespace) -> int:
+    project = options.project or project_around(Path("file"))
+    async with Checker(project=project) as checker:
+        print(f"Lean:     {checker.toolchain.version}")
+        print(f"          in {checker.toolchain.prefix}")
+        print(f"project:  {project or 'none'}")
+        print("checker:  accepts a true proof and rejects a false one")
+        print(f"workers:  {checker.workers}")
+    try:
+        print(f"[train]:  {', '.join(f'{name} {version(name)}' for name in _TRAIN_EXTRA)}")
+    except PackageNotFoundError as missing:
+        print(f"[train]:  lacks {missing.name}; in OProver's folder, run pip install '.[train]'")
+    else:
+        print(f"devices:  {_devices()}")
+    return 0
+
+
+def _devices() -> str:
+    import torch
+
+    from oprover.policy.model import compute_dtype
+
+    names = [torch.cuda.get_device_name(index) for index in range(torch.cuda.device_count())]
+    return f"{', '.join(names) or 'CPU'} ({compute_dtype('auto')})"

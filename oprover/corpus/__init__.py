@@ -1,0 +1,1 @@
+"""Statements, their verified proofs, and what is made from them."""

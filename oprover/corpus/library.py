@@ -1,0 +1,168 @@
+"""The first corpus: Lean's own library, split into a corpus, a pool and held-out theorems."""
+
+import asyncio
+import random
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from pydantic import Field, PositiveInt
+
+from lean_repl import Checker, MinedModule, MinedTheorem, mine
+from oprover.corpus.duplicates import statement_key
+from oprover.corpus.store import Corpus, Source, Statement, VerifiedProof
+from oprover.errors import UserError
+from oprover.progress import progress
+from oprover.prover.goal import Goal
+from oprover.settings import Settings
+
+LIBRARY = "library"
+_WORD = re.compile(r"[\w'?!]+")
+
+
+class Draw(Settings):
+    files: PositiveInt
+    per_file: PositiveInt
+
+
+class LibrarySettings(Settings):
+    modules: tuple[str, ...] = Field(min_length=1)
+    max_statement_characters: PositiveInt
+    max_proof_characters: PositiveInt
+    corpus_per_file: PositiveInt
+    """A few files repeat one theorem for every width of integer."""
+    max_context_characters: PositiveInt
+    """For the pool and the held-out theorems, whose contexts Lean has to elaborate."""
+    pool: Draw
+    held_out: Draw
+
+
+@dataclass(frozen=True, eq=False)
+class _Entry:
+    module: MinedModule
+    theorem: MinedTheorem
+    rank: int
+
+    @property
+    def identities(self) -> set[str]:
+        """A duplicate has the same elaborated statement, the same text or the same name."""
+        theorem = self.theorem
+        return {theorem.fingerprint, statement_key(theorem.statement), theorem.name}
+
+    @property
+    def code(self) -> str:
+        return self.theorem.statement + self.theorem.proof
+
+
+async def split_library(
+    settings: LibrarySettings, checker: Checker, corpus: Corpus, held_out: Corpus, seed: int
+) -> None:
+    """Fills `corpus` with proved statements and the unproved pool, and `held_out` with the rest."""
+    generator = random.Random(seed)
+    files = _mine(settings, checker)
+    generator.shuffle(files)
+    for entries in files:
+        generator.shuffle(entries)
+    taken: set[str] = set()
+
+    drawn = await _draw("held_out", files, settings.held_out, settings, checker, taken)
+    _store(held_out, unproved=drawn, proved=[], lean_version=checker.toolchain.version)
+    # A proof that cites a held-out theorem would make Lean's feedback spell that theorem out.
+    names = {entry.theorem.name.rpartition(".")[2] for entry in drawn}
+    files = [
+        [entry for entry in entries if names.isdisjoint(_WORD.findall(entry.theorem.proof))]
+        for entries in files
+        if entries[0].module.name not in held_out.sources
+    ]
+    pool = await _draw("pool", files, settings.pool, settings, checker, taken)
+    proved = [e for entries in files for e in _fresh(entries, settings.corpus_per_file, taken)]
+    _store(corpus, unproved=pool, proved=proved, lean_version=checker.toolchain.version)
+
+
+def _mine(settings: LibrarySettings, checker: Checker) -> list[list[_Entry]]:
+    files, rank = [], 0
+    with progress("Reading the library") as bar:
+        for module in mine(checker.toolchain, settings.modules):
+            entries = [
+                _Entry(module, theorem, rank + index)
+                for index, theorem in enumerate(module.theorems)
+                if len(theorem.statement) <= settings.max_statement_characters
+                and len(theorem.proof) <= settings.max_proof_characters
+            ]
+            files += [entries] if entries else []
+            rank += len(module.theorems)
+            bar.total = module.total_modules
+            bar.update()
+    return files
+
+
+def _fresh(entries: Iterable[_Entry], count: int, taken: set[str]) -> list[_Entry]:
+    """Takes up to `count` entries that duplicate nothing taken before."""
+    chosen: list[_Entry] = []
+    for entry in entries:
+        if len(chosen) < count and taken.isdisjoint(identities := entry.identities):
+            taken |= identities
+            chosen.append(entry)
+    return chosen
+
+
+async def _draw(
+    name: str,
+    files: Sequence[list[_Entry]],
+    draw: Draw,
+    settings: LibrarySettings,
+    checker: Checker,
+    taken: set[str],
+) -> list[_Entry]:
+    """Theorems whose own proofs pass the checker, so that each can be solved as it is posed."""
+    near = [[e for e in es if e.theorem.start <= settings.max_context_characters] for es in files]
+    eligible = [entries for entries in near if len(entries) >= draw.per_file]
+    if len(eligible) < draw.files:
+        raise UserError(
+            f"library.{name} asks for {draw.files} files with {draw.per_file} theorems each, "
+            f"and {', '.join(settings.modules)} has {len(eligible)} left"
+        )
+    chosen = [
+        e for entries in eligible[: draw.files] for e in _fresh(entries, draw.per_file, taken)
+    ]
+
+    async def is_solvable(entry: _Entry) -> bool:
+        theorem = entry.theorem
+        goal = Goal(theorem.name, entry.module.source, theorem.start, theorem.statement)
+        verdict = await checker.check(goal.problem, entry.code)
+        bar.update()
+        return verdict.verified
+
+    with progress(f"Checking the {name.replace('_', '-')} theorems", total=len(chosen)) as bar:
+        solvable = await asyncio.gather(*map(is_solvable, chosen))
+    return [entry for entry, is_kept in zip(chosen, solvable, strict=True) if is_kept]
+
+
+def _store(corpus: Corpus, unproved: list[_Entry], proved: list[_Entry], lean_version: str) -> None:
+    entries = sorted(unproved + proved, key=lambda entry: entry.rank)
+    corpus.add(
+        sources=(Source(entry.module.name, entry.module.source) for entry in entries),
+        statements=(
+            Statement(e.theorem.name, e.module.name, e.theorem.start, e.theorem.statement, e.rank)
+            for e in entries
+        ),
+        proofs=(
+            VerifiedProof(entry.theorem.name, entry.code, LIBRARY, lean_version)
+            for entry in sorted(proved, key=lambda entry: entry.rank)
+        ),
+    )
+
+
+def library_proofs(corpus: Corpus) -> dict[str, str]:
+    """By name, what follows each statement that came with its proof."""
+    return {
+        proof.statement: proof.code.removeprefix(corpus.statements[proof.statement].text)
+        for proof in corpus.proofs.values()
+        if proof.origin == LIBRARY
+    }
+
+
+def pool_goals(corpus: Corpus) -> list[Goal]:
+    """The statements whose proofs are hidden, whether or not a policy has found one since."""
+    given = library_proofs(corpus)
+    return [corpus.goal(name) for name in corpus.statements if name not in given]

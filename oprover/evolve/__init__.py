@@ -1,0 +1,1 @@
+"""The co-evolution of a policy and its corpus."""

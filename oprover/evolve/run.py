@@ -1,0 +1,99 @@
+"""The folder of a run, and the record of what in it is finished."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import yaml
+from filelock import FileLock, Timeout
+
+from oprover.errors import UserError
+from oprover.evolve.recipe import Recipe, load_recipe
+from oprover.files import read_versioned, write_text, write_versioned
+
+FORMAT = 1
+
+Record = dict[str, Any]
+
+
+class Run:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.corpus = folder / "corpus"
+        self.held_out = folder / "held_out"
+        self._summary = folder / "summary.json"
+        self._config = folder / "config.yaml"
+        self.stages: list[Record] = []
+        self.steps: dict[str, Record] = {}
+        """What each finished step reported, in order. A step that is here is not run again."""
+        self.refresh()
+
+    @property
+    def exists(self) -> bool:
+        return self._summary.is_file() and self._config.is_file()
+
+    def checkpoint(self, name: str) -> Path:
+        return self.folder / "checkpoints" / name
+
+    def rows(self, kind: str, name: str) -> Path:
+        return self.folder / kind / f"{name}.jsonl"
+
+    def recipe(self) -> Recipe:
+        return load_recipe(str(self._config))
+
+    def last_checkpoint(self) -> Path:
+        names = [name for name in self.steps if self.checkpoint(name).is_dir()]
+        if not names:
+            raise UserError(f"the run {self.folder} has no checkpoint yet")
+        return self.checkpoint(names[-1])
+
+    def refresh(self) -> None:
+        if self.exists:
+            summary = read_versioned(self._summary, FORMAT)
+            self.stages, self.steps = summary["stages"], summary["steps"]
+
+    def save(self) -> None:
+        write_versioned(self._summary, FORMAT, {"stages": self.stages, "steps": self.steps})
+
+    def check_can_hold(self, recipe: Recipe) -> None:
+        if self._config.is_file():
+            stored, wanted = self.recipe().model_dump(), recipe.model_dump()
+            # More iterations only add steps.
+            if changes := list(
+                _differences(stored | {"iterations": 0}, wanted | {"iterations": 0})
+            ):
+                raise UserError(
+                    f"{self.folder} was started with other settings ({'; '.join(changes)}): "
+                    "restore them, or choose another --output"
+                )
+        elif self.folder.exists() and any(p.name[0] != "." for p in self.folder.iterdir()):
+            raise UserError(f"{self.folder} is not empty and holds no run: choose another --output")
+
+    @contextmanager
+    def claimed(self, recipe: Recipe) -> Iterator[None]:
+        """Starts or resumes the run, and keeps other processes out of it."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(self.folder / ".lock", timeout=0)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise UserError(f"another process is working on {self.folder}") from None
+        try:
+            self.check_can_hold(recipe)
+            self.refresh()
+            write_text(
+                self._config, yaml.safe_dump(recipe.model_dump(mode="json"), sort_keys=False)
+            )
+            self.save()
+            yield
+        finally:
+            lock.release()
+
+
+def _differences(old: Record, new: Record, prefix: str = "") -> Iterator[str]:
+    for key, value in new.items():
+        if isinstance(value, dict):
+            yield from _differences(old[key], value, f"{prefix}{key}.")
+        elif old[key] != value:
+            yield f"{prefix}{key} was {old[key]}, is {value}"

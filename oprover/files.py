@@ -1,0 +1,65 @@
+"""Reading what users saved, and writing so that a kill leaves the old file or the new one."""
+
+import json
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from oprover.errors import UserError
+
+
+def read_text(path: Path) -> str:
+    """The file exactly: with its byte-order mark and its line ends."""
+    try:
+        return path.read_bytes().decode()
+    except UnicodeDecodeError as error:
+        raise UserError(f"{path} is not UTF-8 (at byte {error.start}): save it as UTF-8") from error
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields the place to write a file or a folder that then takes the place of `path`."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.partial")
+    shutil.rmtree(draft, ignore_errors=True)
+    yield draft
+    if draft.is_dir():
+        shutil.rmtree(path, ignore_errors=True)
+    draft.replace(path)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(text.encode())
+
+
+def write_versioned(path: Path, version: int, content: dict[str, Any]) -> None:
+    write_text(path, json.dumps({"format": version, **content}, indent=2) + "\n")
+
+
+def read_versioned(path: Path, version: int) -> dict[str, Any]:
+    return _parse_versioned(path, version, path.read_bytes())
+
+
+def write_rows(path: Path, version: int, rows: Iterable[dict[str, Any]]) -> None:
+    with replacing(path) as draft, draft.open("w", encoding="utf-8") as file:
+        for row in rows:
+            print(json.dumps({"format": version, **row}, ensure_ascii=False), file=file)
+
+
+def read_rows(path: Path, version: int) -> Iterator[dict[str, Any]]:
+    with path.open("rb") as file:
+        for line in file:
+            yield _parse_versioned(path, version, line)
+
+
+def _parse_versioned(path: Path, version: int, text: bytes) -> dict[str, Any]:
+    try:
+        content: dict[str, Any] = json.loads(text)
+    except ValueError as error:
+        raise UserError(f"{path} is damaged: {error}") from error
+    if (found := content.pop("format", None)) != version:
+        raise UserError(f"{path} has format {found}; this release of OProver reads {version}")
+    return content

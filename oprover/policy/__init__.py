@@ -1,0 +1,1 @@
+"""What writes replies: one interface, for models and for plain tactics."""

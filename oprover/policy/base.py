@@ -1,0 +1,35 @@
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol, TypedDict
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from oprover.settings import Settings
+
+
+class Message(TypedDict):
+    role: str
+    content: str
+
+
+class Sampling(Settings):
+    max_tokens: PositiveInt = 4096
+    temperature: PositiveFloat = 1.0
+    top_p: float = Field(default=0.999, gt=0, le=1)
+
+
+@dataclass(frozen=True)
+class Sample:
+    text: str
+    truncated: bool = False
+    prompt_ids: tuple[int, ...] = ()
+    reply_ids: tuple[int, ...] = ()
+    """As sampled, stop token included. Encoding `text` again may give others."""
+
+
+class Policy(Protocol):
+    def count_tokens(self, messages: Sequence[Message]) -> int:
+        """The length of the prompt that these messages make."""
+
+    async def sample(self, messages: Sequence[Message], sampling: Sampling, seed: int) -> Sample:
+        """One reply. Call it many times at once: batching is the policy's business."""

@@ -1,0 +1,52 @@
+"""A causal language model in this process."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+from oprover.errors import UserError
+from oprover.policy.chat import ChatTokenizer
+
+Precision = Literal["auto", "bfloat16", "float32"]
+
+
+def compute_dtype(precision: Precision) -> str:
+    """`auto` is bfloat16 where the hardware has it. Emulated, it is slower than float32."""
+    if precision != "auto":
+        return precision
+    if torch.cuda.is_available():
+        is_native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        is_native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return "bfloat16" if is_native else "float32"
+
+
+def round_up(size: int) -> int:
+    """Few distinct shapes: on a CPU each new one compiles kernels, dearer than padding."""
+    return -(-size // 32) * 32
+
+
+@dataclass(frozen=True)
+class Model:
+    network: Any
+    chat: ChatTokenizer
+    precision: Precision = "auto"
+
+    @classmethod
+    def load(cls, name: str, precision: Precision = "auto", dtype: str = "float32") -> "Model":
+        """`dtype` is that of the weights. Small updates vanish in less than float32."""
+        try:
+            network = AutoModelForCausalLM.from_pretrained(name, dtype=dtype)
+            tokenizer = AutoTokenizer.from_pretrained(name)
+        except (OSError, ValueError) as error:
+            raise UserError(f"cannot load the model {name}: {error}") from error
+        if not tokenizer.chat_template:
+            raise UserError(f"the model {name} has no chat template: use its instruct version")
+        device = "cuda" if torch.cuda.is_available() else "cpu"
+        return cls(network.to(device), ChatTokenizer(tokenizer), precision)  # type: ignore[arg-type]
+
+    def autocast(self) -> torch.autocast:
+        enabled = compute_dtype(self.precision) == "bfloat16"
+        return torch.autocast(self.network.device.type, torch.bfloat16, enabled=enabled)

@@ -1,0 +1,1 @@
+"""Proving in rounds. Data collection, RL, evaluation and `prove` all run this one loop."""

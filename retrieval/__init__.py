@@ -1,0 +1,1 @@
+"""Embeds texts, indexes them and finds their neighbours."""
