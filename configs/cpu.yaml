@@ -9,7 +9,7 @@ model:
   scratch: {vocabulary: 2048, width: 128, layers: 4, heads: 2, key_value_heads: 1}
   precision: auto
   train_batch_tokens: 1536
-  sample_batch_tokens: 49152
+  sample_batch_tokens: 16384
 
 lean: {workers: null, seconds: 5, memory_gb: 2}
 
@@ -26,12 +26,12 @@ prover:
   template: compact
   references: 2
   max_prompt_tokens: 384
-  sampling: {max_tokens: 64, temperature: 0.8, top_p: 1.0}
+  sampling: {max_tokens: 48, temperature: 1.0, top_p: 1.0}
 
-cpt: {epochs: 2, batch_size: 8, learning_rate: 3.0e-3, max_length: 256}
+cpt: {epochs: 1.5, batch_size: 8, learning_rate: 3.0e-3, max_length: 256}
 
 warm_start:
-  lessons: {proofs: 20000, repairs: 2500}
+  lessons: {proofs: 20000, max_proof_characters: 48, repairs: 2500}
   sft: {epochs: 1.5, batch_size: 16, learning_rate: 1.5e-3, max_length: 512}
 
 iteration:
@@ -39,10 +39,10 @@ iteration:
   teach_first_tries: true
   sft: {epochs: 2, batch_size: 16, learning_rate: 3.0e-4, max_length: 512}
   gspo:
-    steps: 12
+    steps: 8
     theorems_per_step: 24
     rollouts: {samples: 4, rounds: 3}
     mini_batch_size: 512
-    learning_rate: 1.0e-4
+    learning_rate: 5.0e-5
 
 evaluation: {samples: 4, rounds: 3}

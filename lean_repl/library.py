@@ -22,6 +22,8 @@ class MinedTheorem:
     """All that follows the statement, spacing included."""
     fingerprint: str
     """Equal for theorems whose elaborated statements are equal."""
+    cites: frozenset[str]
+    """The full names of what its proof mentions and uses."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,7 @@ def _module(line: bytes) -> MinedModule:
             statement=offsets.span(theorem["statement"]).of(source),
             proof=offsets.span(theorem["proof"]).of(source),
             fingerprint=theorem["fingerprint"],
+            cites=frozenset(theorem["cites"]),
         )
         for theorem in module["theorems"]
     )

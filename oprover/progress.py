@@ -1,19 +1,16 @@
 import os
 import sys
-from collections.abc import Iterable
-from typing import TypeVar
+from collections.abc import Collection, Iterator
+from typing import NoReturn, TypeVar
 
 from tqdm import tqdm
 
 T = TypeVar("T")
 
 
-def progress(
-    label: str | None, items: Iterable[T] | None = None, total: int | None = None
-) -> "tqdm[T]":
+def progress(label: str | None, total: int | None = None) -> "tqdm[NoReturn]":
     """A bar on standard error: on the first process only, and redrawn rarely in a log file."""
     return tqdm(
-        items,  # type: ignore[arg-type]
         desc=label,
         total=total,
         mininterval=0.2 if sys.stderr.isatty() else 20,
@@ -21,3 +18,10 @@ def progress(
         dynamic_ncols=True,
         disable=label is None or os.environ.get("RANK", "0") != "0",
     )
+
+
+def tracked(label: str | None, items: Collection[T]) -> Iterator[T]:
+    with progress(label, len(items)) as bar:
+        for item in items:
+            yield item
+            bar.update()

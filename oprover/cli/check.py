@@ -11,7 +11,7 @@ from oprover.cli.cases import Case, read_cases
 from oprover.cli.terminal import printable
 from oprover.errors import UserError
 from oprover.files import read_text
-from oprover.progress import progress
+from oprover.progress import tracked
 
 _IN_FLIGHT = 4096
 
@@ -28,7 +28,7 @@ async def run(options: Namespace) -> int:
         pending = deque(islice(checks, _IN_FLIGHT))
         # On a terminal the verdicts themselves show the progress.
         label = None if sys.stdout.isatty() or options.attempt else "Checking"
-        for case in progress(label, cases):
+        for case in tracked(label, cases):
             verdict = await pending.popleft()
             pending.extend(islice(checks, 1))
             if options.attempt and verdict.reason is Reason.BAD_PROBLEM:

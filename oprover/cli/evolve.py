@@ -7,7 +7,6 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
-from oprover.cli.terminal import quiet_transformers
 from oprover.evolve.recipe import DEFAULT, load_recipe
 from oprover.evolve.run import Run
 
@@ -27,7 +26,6 @@ async def run(options: Namespace) -> int:
     folder = Run(options.output or Path("runs", options.stage))
     folder.check_can_hold(recipe)
 
-    quiet_transformers()
     from oprover.evolve.loop import Loop, opened  # Takes seconds: after the checks that do not.
 
     async with opened(recipe, folder, options.project) as steps:

@@ -4,7 +4,7 @@ import textwrap
 from argparse import Namespace
 
 from lean_repl import Checker, Limits, ProblemError, normalize, project_around
-from oprover.cli.terminal import printable, quiet_transformers
+from oprover.cli.terminal import printable
 from oprover.errors import UserError
 from oprover.files import read_text, write_text
 from oprover.policy.tactics import TACTICS, TacticsPolicy
@@ -45,7 +45,6 @@ def _prover(options: Namespace, checker: Checker) -> tuple[Prover, Budget]:
     if options.model == "tactics":
         budget = Budget(samples=1, rounds=len(TACTICS))
         return Prover(TacticsPolicy(), checker, ProverSettings()), budget
-    quiet_transformers()
     from oprover.evolve.trained import load_trained  # Needs torch, which `tactics` does not.
 
     trained = load_trained(options.model)

@@ -6,10 +6,3 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 def printable(text: str) -> str:
     """Text from a model or a file, with what a terminal would obey spelled out."""
     return _CONTROL.sub(lambda control: ascii(control[0])[1:-1], text)
-
-
-def quiet_transformers() -> None:
-    """Hides the bars for loading and saving weights, which a run does at every step."""
-    from transformers.utils import logging
-
-    logging.set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))

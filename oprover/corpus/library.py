@@ -2,7 +2,6 @@
 
 import asyncio
 import random
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -17,7 +16,6 @@ from oprover.prover.goal import Goal
 from oprover.settings import Settings
 
 LIBRARY = "library"
-_WORD = re.compile(r"[\w'?!]+")
 
 
 class Draw(Settings):
@@ -68,9 +66,9 @@ async def split_library(
     drawn = await _draw("held_out", files, settings.held_out, settings, checker, taken)
     _store(held_out, unproved=drawn, proved=[], lean_version=checker.toolchain.version)
     # A proof that cites a held-out theorem would make Lean's feedback spell that theorem out.
-    names = {entry.theorem.name.rpartition(".")[2] for entry in drawn}
+    names = {entry.theorem.name for entry in drawn}
     files = [
-        [entry for entry in entries if names.isdisjoint(_WORD.findall(entry.theorem.proof))]
+        [entry for entry in entries if names.isdisjoint(entry.theorem.cites)]
         for entries in files
         if entries[0].module.name not in held_out.sources
     ]

@@ -22,6 +22,8 @@ _FIRST_TACTIC = re.compile(r"\s*:=\s*by\s+([a-z_]+)")
 
 class WarmStartLessons(Settings):
     proofs: PositiveInt
+    max_proof_characters: PositiveInt
+    """A small model cannot recall the lemma names that long proofs are made of."""
     repairs: NonNegativeInt
     """Wrong attempts to put to Lean. One that turns out right makes no lesson."""
 
@@ -36,7 +38,11 @@ async def warm_start_lessons(
     seed: int,
 ) -> list[Lesson]:
     generator = random.Random(seed)
-    proofs = library_proofs(corpus)
+    proofs = {
+        name: proof
+        for name, proof in library_proofs(corpus).items()
+        if len(proof) <= settings.max_proof_characters
+    }
     goals = [corpus.goal(name) for name in proofs]
 
     def reply(goal: Goal, proof: str) -> str:

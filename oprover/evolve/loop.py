@@ -9,7 +9,7 @@ from lean_repl import Checker
 from oprover.evolve.recipe import Recipe
 from oprover.evolve.run import Record, Run
 from oprover.evolve.steps import Steps
-from oprover.policy.model import Model, compute_dtype
+from oprover.policy.model import Model, compute_dtype, hide_weight_bars
 from oprover.train.ranks import Ranks
 from retrieval.embedder import SentenceEmbedder
 
@@ -17,6 +17,7 @@ from retrieval.embedder import SentenceEmbedder
 @asynccontextmanager
 async def opened(recipe: Recipe, run: Run, project: Path | None = None) -> AsyncIterator[Steps]:
     """Tries all that the run will need before it creates or changes anything."""
+    hide_weight_bars()
     ranks = Ranks()
     if recipe.model.name and "initial" not in run.steps:
         Model.load(recipe.model.name, dtype="auto")

@@ -20,7 +20,7 @@ from oprover.evolve.run import FORMAT, Record, Run
 from oprover.files import write_rows
 from oprover.policy.local import LocalPolicy
 from oprover.policy.model import Model
-from oprover.progress import progress
+from oprover.progress import tracked
 from oprover.prover.goal import Goal
 from oprover.prover.prompt import Prompter, Template
 from oprover.prover.rollout import Budget, Prover
@@ -93,7 +93,7 @@ class Steps:
         model = self._model(start)
         count_tokens = LocalPolicy(model).count_tokens
         prompt = Prompter(self._template, self.recipe.prover.max_prompt_tokens, count_tokens)
-        shown = progress("Tokenizing", self._lessons(lessons))
+        shown = tracked("Tokenizing", self._lessons(lessons))
         return self._supervise(name, model, list(sft_examples(shown, model.chat, prompt)), settings)
 
     async def measure(self, name: str, start: str) -> Record:

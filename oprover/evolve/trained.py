@@ -7,7 +7,7 @@ from oprover.corpus.memory import Memory
 from oprover.corpus.store import Corpus
 from oprover.evolve.run import Run
 from oprover.policy.local import LocalPolicy
-from oprover.policy.model import Model, compute_dtype
+from oprover.policy.model import Model, compute_dtype, hide_weight_bars
 from oprover.prover.rollout import ProverSettings, Retrieve, no_references
 from oprover.train.checkpoint import prover_settings
 from retrieval.embedder import SentenceEmbedder
@@ -21,6 +21,7 @@ class Trained:
 
 
 def load_trained(name: str) -> Trained:
+    hide_weight_bars()
     run = Run(Path(name))
     if run.exists:
         name = str(run.last_checkpoint())

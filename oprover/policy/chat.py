@@ -14,7 +14,7 @@ class ChatTokenizer:
         self.tokenizer = tokenizer
         control = [t.content for t in tokenizer.added_tokens_decoder.values() if t.special]
         self._control = re.compile("|".join(map(re.escape, control)))
-        self.stop_id = int(tokenizer.eos_token_id)  # type: ignore[arg-type]
+        self.stop_id = int(tokenizer.eos_token_id)
         # A prompt is measured, then sampled from several times.
         self._encode_prompt = lru_cache(maxsize=1024)(self._encode_turns)
 

@@ -5,11 +5,17 @@ from typing import Any, Literal
 
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers.utils import logging
 
 from oprover.errors import UserError
 from oprover.policy.chat import ChatTokenizer
 
 Precision = Literal["auto", "bfloat16", "float32"]
+
+
+def hide_weight_bars() -> None:
+    """Hides the bars for loading and saving weights, which a run does at every step."""
+    logging.set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))
 
 
 def compute_dtype(precision: Precision) -> str:
@@ -45,7 +51,7 @@ class Model:
         if not tokenizer.chat_template:
             raise UserError(f"the model {name} has no chat template: use its instruct version")
         device = "cuda" if torch.cuda.is_available() else "cpu"
-        return cls(network.to(device), ChatTokenizer(tokenizer), precision)  # type: ignore[arg-type]
+        return cls(network.to(device), ChatTokenizer(tokenizer), precision)
 
     def autocast(self) -> torch.autocast:
         enabled = compute_dtype(self.precision) == "bfloat16"

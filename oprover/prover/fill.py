@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from lean_repl import Checker, Declaration, Hole, Span, Status, normalize
 from lean_repl.source import BOM
-from oprover.progress import progress
+from oprover.progress import tracked
 from oprover.prover.goal import Goal
 from oprover.prover.rollout import Budget, Group, Prover
 
@@ -31,7 +31,7 @@ async def fill_file(
     position = 0
     edits: list[tuple[Span, str]] = []
     outcomes = []
-    for declaration in progress("Proving", await checker.declarations(source)):
+    for declaration in tracked("Proving", await checker.declarations(source)):
         filled += source[position : declaration.span.start]
         position = declaration.span.stop
         group = await prover.search(_goal(declaration, source, filled), budget, seed)

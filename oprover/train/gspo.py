@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from lean_repl import Status
-from oprover.progress import progress
+from oprover.progress import tracked
 from oprover.prover.goal import Goal
 from oprover.prover.rollout import Group, Prover, Round
 from oprover.train.ranks import Ranks
@@ -98,7 +98,7 @@ async def train_gspo(
 ) -> AsyncIterator[Metrics]:
     """`prover` must sample from the weights that `trainer` trains. Yields each step's metrics."""
     generator = random.Random(seed)
-    for step in (bar := progress(label, range(settings.steps if goals else 0))):
+    for step in tracked(label, range(settings.steps if goals else 0)):
         chosen = generator.sample(goals, min(settings.theorems_per_step, len(goals)))
         groups = await prover.roll_out(
             ranks.share(chosen), settings.rollouts, generator.getrandbits(32)
@@ -107,11 +107,9 @@ async def train_gspo(
         useful = [sample for sample in samples if sample.advantage]
         generator.shuffle(useful)
         update(trainer, useful, settings)
-        mean_reward = statistics.fmean([sample.reward for sample in samples] or [0])
-        bar.set_postfix(reward=f"{mean_reward:.3f}", refresh=False)
         yield {
             "step": step,
-            "reward": mean_reward,
+            "reward": statistics.fmean([sample.reward for sample in samples] or [0]),
             "rounds": len(samples),
             "rounds_with_advantage": len(useful),
         }

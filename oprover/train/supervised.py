@@ -8,7 +8,7 @@ from itertools import groupby, islice
 from oprover.corpus.lessons import Lesson
 from oprover.corpus.store import Corpus
 from oprover.policy.chat import ChatTokenizer
-from oprover.progress import progress
+from oprover.progress import tracked
 from oprover.prover.prompt import Prompter
 from oprover.train.settings import Supervised
 from oprover.train.trainer import Example, Trainer
@@ -41,11 +41,10 @@ def train_supervised(
     stream = islice(_shuffled_forever(examples, seed), round(len(examples) * settings.epochs))
     batches = list(iter(lambda: list(islice(stream, settings.batch_size)), []))
     warm_up = math.ceil(settings.warm_up * len(batches))
-    for step, batch in enumerate(bar := progress(label, batches)):
+    for step, batch in enumerate(tracked(label, batches)):
         decay = (1 + math.cos(math.pi * step / len(batches))) / 2
         rate = settings.learning_rate * min((step + 1) / (warm_up + 1), decay)
         loss = _step(trainer, batch, rate)
-        bar.set_postfix(loss=f"{loss:.3f}", refresh=False)
         yield {"step": step, "loss": loss, "learning_rate": rate, "tokens": sum(map(len, batch))}
 
 

@@ -47,8 +47,8 @@ def elaborateAttempt (problem : Problem) (text : String) : CheckM Elaborated := 
   let mut cursor := 0
   repeat
     let mut parsed := parse input result.state position
-    -- A repeated command may parse only as it did in its own place, before later notation.
-    if let (false, some step) := (parsed.errors.isEmpty, problem.context[cursor]?) then
+    -- A repeated command may need the notation of its own place in the context.
+    if let (true, some step) := (cursor > 0 || !parsed.errors.isEmpty, problem.context[cursor]?) then
       let again := parse input step.before position
       if again.errors.isEmpty && again.stx.structEq step.stx then parsed := again
     let stx := parsed.stx

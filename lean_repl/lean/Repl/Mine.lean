@@ -13,6 +13,7 @@ structure Mined where
   proof : Span
   /-- Equal for theorems with the same elaborated statement, whatever their binders are called. -/
   fingerprint : String
+  cites : Array String
   deriving ToJson
 
 /-- The commands that change how later ones parse. All else is in the built environment already. -/
@@ -28,6 +29,15 @@ def theoremsByPosition (env : Environment) (data : ModuleData) : Std.HashMap (Na
       -- A generated theorem borrows a name or an attribute as its whole range.
       if range.pos == pos then found else found.insert (pos.line, pos.column) info
     | _, _ => found
+
+/-- The constants that a proof both names and uses. What `simp` finds by itself is not among them. -/
+def citations (info : ConstantInfo) (proof : Syntax) : Array String :=
+  let written := (nodes proof).flatMap (·.getId.components.toArray)
+  ((info.value? (allowOpaque := true)).getD default).getUsedConstants.filterMap fun used =>
+    -- `simp [foo]` may use `foo._simp_1`.
+    let name := privateToUserName used
+    let name := if name.isInternalDetail then name.getPrefix else name
+    if name.components.getLast?.any written.contains then some (toString name) else none
 
 def mineModule (env : Environment) (data : ModuleData) (source : String) : IO (Array Mined) := do
   let input := mkInputContext source "module.lean"
@@ -51,7 +61,7 @@ def mineModule (env : Environment) (data : ModuleData) (source : String) : IO (A
     found := found.push {
       name := toString (privateToUserName info.name), start := (spanOf stx).start
       statement := ⟨(spanOf afterAttributes).start, signature.stop⟩
-      proof := ⟨signature.stop, (spanOf stx).stop⟩
+      proof := ⟨signature.stop, (spanOf stx).stop⟩, cites := citations info stx[1][3]
       -- `hash` has 32 bits, too few for a library.
       fingerprint := s!"{hash type}-{hash type.getUsedConstants}" }
   return found

@@ -1,0 +1,90 @@
+import asyncio
+import subprocess
+import sys
+
+import pytest
+from hypothesis import settings
+
+from lean_repl import Checker, Limits
+from oprover.policy.base import Sample
+from oprover.train.scratch import new_model
+from oprover.train.settings import Architecture
+from retrieval.embedder import SentenceEmbedder
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def wait():
+    """Runs a coroutine on the one loop that the shared checker lives on."""
+    with asyncio.Runner() as runner:
+        yield runner.run
+
+
+@pytest.fixture(scope="session")
+def checker(wait):
+    checker = wait(Checker(workers=2, limits=Limits(seconds=4)).__aenter__())
+    yield checker
+    wait(checker.__aexit__())
+
+
+@pytest.fixture(scope="session")
+def plain_lean(checker, tmp_path_factory):
+    def compile_file(source):
+        file = tmp_path_factory.mktemp("plain") / "File.lean"
+        file.write_bytes(source.encode())
+        lean = checker.toolchain.prefix / "bin" / "lean"
+        result = subprocess.run([lean, file], capture_output=True, text=True)
+        return result.returncode == 0 and "warning: declaration uses" not in result.stdout
+
+    return compile_file
+
+
+@pytest.fixture(scope="session")
+def embedder():
+    return SentenceEmbedder("sentence-transformers/all-MiniLM-L6-v2")
+
+
+@pytest.fixture
+def model():
+    architecture = Architecture(vocabulary=300, width=32, layers=2, heads=2, key_value_heads=1)
+    random = new_model(architecture, ["theorem t (a b : Nat) : a + b = b + a := by omega"], seed=0)
+    return type(random)(random.network, random.chat, "float32")
+
+
+@pytest.fixture(scope="session")
+def oprover():
+    def run(*arguments, **options):
+        command = [sys.executable, "-m", "oprover", *map(str, arguments)]
+        return subprocess.run(command, capture_output=True, text=True, **options)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def miniature(oprover, tmp_path_factory):
+    """The folder of a finished miniature run, and what it printed."""
+    folder = tmp_path_factory.mktemp("runs") / "miniature"
+    result = oprover("evolve", "miniature", "--output", folder)
+    assert result.returncode == 0, result.stderr
+    return folder, result.stdout
+
+
+@pytest.fixture(scope="session")
+def scripted():
+    class Scripted:
+        """Gives the replies in the order of the seeds, to steer the rollout loop."""
+
+        def __init__(self, *replies):
+            self.replies = replies
+            self.prompts = []
+
+        def count_tokens(self, messages):
+            return len(messages[0]["content"])
+
+        async def sample(self, messages, sampling, seed):
+            self.prompts.append(messages[0]["content"])
+            return Sample(self.replies[seed % len(self.replies)])
+
+    return Scripted

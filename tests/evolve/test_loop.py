@@ -1,0 +1,150 @@
+"""The miniature recipe, run as a user would run it."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from filelock import FileLock
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+from oprover.corpus.duplicates import statement_key
+from oprover.corpus.lessons import read_lessons
+from oprover.corpus.library import LIBRARY, pool_goals
+from oprover.corpus.store import Corpus
+from oprover.corpus.trajectories import read_trajectories
+
+TRAIN = Path(__file__).parents[2] / "scripts" / "train.py"
+
+
+def summary(folder):
+    return json.loads((folder / "summary.json").read_text())
+
+
+def test_it_learns_and_each_iteration_feeds_every_part(miniature):
+    folder, printed = miniature
+    stages = summary(folder)["stages"]
+    assert [s["name"] for s in stages] == ["initial", "warm_start", "iteration_1", "iteration_2"]
+    assert all(stage["name"] in printed for stage in stages)
+    assert stages[-1]["held_out"]["solved"] > stages[0]["held_out"]["solved"]
+    assert stages[1]["repair_examples"] > 0
+    for count in ("new_proofs", "repair_examples", "hard_cases", "gspo_steps"):
+        assert stages[2][count] + stages[3][count] > 0
+    steps = summary(folder)["steps"]
+    assert steps["iteration_2_lessons"]["memory_entries"] > steps["index"]["entries"]
+
+
+def test_transformers_loads_the_last_checkpoint(miniature):
+    checkpoint = miniature[0] / "checkpoints" / "iteration_2"
+    tokenizer = AutoTokenizer.from_pretrained(checkpoint)
+    assert AutoModelForCausalLM.from_pretrained(checkpoint).config.vocab_size == len(tokenizer)
+    assert tokenizer.decode(tokenizer.encode("∀ a, a ≠ b\n  x")) == "∀ a, a ≠ b\n  x"
+
+
+def test_the_proofs_that_were_found_compile(miniature, plain_lean):
+    corpus = Corpus(miniature[0] / "corpus")
+    found = [proof for proof in corpus.proofs.values() if proof.origin != LIBRARY]
+    assert {proof.statement for proof in found} <= {goal.name for goal in pool_goals(corpus)}
+    for proof in (found[0], found[-1]):
+        goal = corpus.goal(proof.statement)
+        assert plain_lean(goal.source[: goal.start] + proof.code)
+
+
+def test_no_held_out_theorem_is_trained_on_or_retrieved(miniature):
+    folder = miniature[0]
+    corpus, held_out = Corpus(folder / "corpus"), Corpus(folder / "held_out")
+    assert held_out.sources.keys().isdisjoint(corpus.sources)
+    seen = [proof.code for proof in corpus.proofs.values()]
+    for file in folder.glob("lessons/*"):
+        for lesson in read_lessons(file):
+            state = lesson.state
+            seen += [state.context, state.statement + state.sketch, *state.references, lesson.reply]
+    for file in folder.glob("trajectories/*"):
+        seen += [text for theorem in read_trajectories(file) for text in theorem.references]
+    text = "".join("".join(seen).split())
+    assert not [
+        s.name for s in held_out.statements.values() if f"{statement_key(s.text)}:=" in text
+    ]
+
+
+def test_the_same_line_redoes_only_what_is_unfinished(miniature, oprover, tmp_path):
+    folder = shutil.copytree(miniature[0], tmp_path / "run")
+    whole = summary(folder)
+    # As if killed after the harvest had added its proofs, and before it was recorded.
+    names = list(whole["steps"])
+    steps = {name: whole["steps"][name] for name in names[: names.index("iteration_2_lessons")]}
+    cut = whole | {"stages": whole["stages"][:-1], "steps": steps}
+    (folder / "summary.json").write_text(json.dumps(cut))
+    assert oprover("evolve", "miniature", "--output", folder).returncode == 0
+    resumed = summary(folder)
+    assert list(resumed["steps"]) == names
+    assert steps.items() <= resumed["steps"].items()
+    for count in ("corpus", "new_proofs", "repair_examples", "hard_cases"):
+        assert resumed["stages"][-1][count] == whole["stages"][-1][count]
+
+
+def test_other_settings_or_a_second_process_are_refused(miniature, oprover):
+    result = oprover("evolve", "miniature", "cpt.epochs=9", "--output", miniature[0])
+    assert result.returncode == 2
+    assert "cpt.epochs was 2.0, is 9.0" in result.stderr
+    with FileLock(miniature[0] / ".lock"):
+        result = oprover("evolve", "miniature", "--output", miniature[0])
+    assert result.returncode == 2
+    assert "another process" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "environment", "cause"),
+    [
+        (["cpt.epoks=1"], {}, "unknown key cpt.epoks"),
+        (["model.name=./absent"], {}, "./absent"),
+        (["embedder=./absent"], {}, "./absent"),
+        ([], {"OPROVER_LEAN": "false"}, "false --print-prefix"),
+    ],
+    ids=["key", "model", "embedder", "lean"],
+)
+def test_bad_set_up_stops_before_any_work(arguments, environment, cause, oprover, tmp_path):
+    result = oprover(
+        "evolve", *arguments, "--output", tmp_path / "run", env=os.environ | environment
+    )
+    assert result.returncode == 2
+    assert cause in result.stderr.splitlines()[-1]
+    assert "Traceback" not in result.stderr
+    assert not (tmp_path / "run").exists()
+
+
+def test_prove_takes_a_run(miniature, oprover, plain_lean, tmp_path):
+    file = tmp_path / "A.lean"
+    file.write_text("theorem and_true' (b : Bool) : (true && b) = b := by sorry\n")
+    result = oprover("prove", file, "--model", miniature[0], "--samples", 32, "--output", file)
+    assert result.returncode == 0, result.stderr
+    assert plain_lean(file.read_text())
+
+
+def test_two_processes_train_as_one_does(miniature, tmp_path):
+    def launch(name, stage, *launcher):
+        start = miniature[0] / "checkpoints" / "warm_start"
+        settings = [
+            f"model.name={start}",
+            "model.precision=float32",
+            "warm_start.lessons.repairs=0",
+        ]
+        command = [sys.executable, *launcher, TRAIN, stage, "miniature", *settings]
+        subprocess.run([*command, "--output", tmp_path / name], check=True)
+        return [
+            json.loads(line) for line in (tmp_path / name / "metrics" / f"{stage}.jsonl").open()
+        ]
+
+    two = [
+        "-m",
+        "torch.distributed.run",
+        "--standalone",
+        "--local-addr=127.0.0.1",
+        "--nproc-per-node=2",
+    ]
+    alone = [step["loss"] for step in launch("one", "cpt", "-m", "accelerate.commands.launch")]
+    assert [step["loss"] for step in launch("two", "cpt", *two)] == pytest.approx(alone, rel=1e-2)
+    assert any(step["rounds_with_advantage"] for step in launch("two", "gspo", *two))

@@ -1,0 +1,36 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from oprover.errors import UserError
+from oprover.prover.prompt import Prompter, State, Template
+
+PARTS = ("STATEMENT", "NEAR", "FAR", "ATTEMPT", "FIRST ERROR", "LAST ERROR")
+STATE = State("", PARTS[0], "", PARTS[1:3], PARTS[3], "\n".join(PARTS[4:]))
+TEMPLATES = {name: Template(name) for name in ("paper", "compact")}
+
+
+def characters(messages):
+    return len(messages[0]["content"])
+
+
+@pytest.mark.parametrize("name", TEMPLATES)
+def test_sections_stand_in_the_papers_order(name):
+    text = TEMPLATES[name].messages(STATE)[0]["content"]
+    assert sorted(PARTS, key=text.index) == list(PARTS)
+
+
+@given(limit=st.integers(1, 130))
+def test_a_long_prompt_loses_the_least_useful_parts(limit):
+    messages = Prompter(TEMPLATES["compact"], limit, characters)(STATE)
+    by_worth = ["STATEMENT", "ATTEMPT", "FIRST ERROR", "LAST ERROR", "NEAR", "FAR"]
+    kept = [part for part in by_worth if part in messages[0]["content"]]
+    assert kept == by_worth[: max(1, len(kept))]
+    assert characters(messages) <= limit or kept == ["STATEMENT"]
+
+
+@pytest.mark.parametrize("source", ["{{ oops", "no macros", "{{ ''.__class__.__mro__ }}"])
+def test_a_broken_template_is_refused_when_loaded(source, tmp_path):
+    (tmp_path / "t.jinja").write_text(source)
+    with pytest.raises(UserError, match=r"t\.jinja"):
+        Template(str(tmp_path / "t.jinja"))
