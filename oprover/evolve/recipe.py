@@ -86,7 +86,10 @@ def load_recipe(name_or_path: str = DEFAULT, overrides: Sequence[str] = ()) -> R
 
 
 def _read(path: Path) -> Any:
-    return OmegaConf.create(read_text(path))
+    text = read_text(path)
+    if not isinstance(yaml.safe_load(text), dict | None):
+        raise TypeError("expected lines of the form `key: value`")
+    return OmegaConf.create(text)
 
 
 def _complaint(error: Any) -> str:

@@ -151,9 +151,9 @@ DISHONEST = {
         f'macro "go" : tactic => do `(tactic| omega)\n{SWAP}by go',
         Reason.RUNS_CODE,
     ),
-    "unsafe settings": (
+    "helper with effects": (
         f"{SWAP}sorry",
-        f"{SWAP}by first | simp (config := {{ maxSteps := unsafeBaseIO IO.monoMsNow }}) | omega",
+        f"def now : IO Nat := IO.monoMsNow\n{SWAP}by omega",
         Reason.RUNS_CODE,
     ),
     "simproc": (
