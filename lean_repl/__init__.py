@@ -1,14 +1,16 @@
 """Lean 4 behind a typed boundary: a problem and an attempt in, a verdict out."""
 
+from lean_repl.blocking import BlockingChecker
 from lean_repl.checker import Checker
 from lean_repl.errors import ProblemError, SetupError
 from lean_repl.library import MinedModule, MinedTheorem, mine
+from lean_repl.limits import Limits
 from lean_repl.source import Declaration, Hole, Span, normalize
 from lean_repl.toolchain import Toolchain, project_around
 from lean_repl.verdict import Proof, Reason, Status, Verdict
-from lean_repl.worker import Limits
 
 __all__ = [
+    "BlockingChecker",
     "Checker",
     "Declaration",
     "Hole",

@@ -3,11 +3,11 @@
 import logging
 import os
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock
 from platformdirs import user_cache_path
 
 from lean_repl.errors import SetupError
@@ -22,6 +22,19 @@ def cache_directory() -> Path:
     directory = Path(os.environ.get("OPROVER_CACHE") or user_cache_path("oprover")).absolute()
     directory.mkdir(parents=True, exist_ok=True)
     return directory
+
+
+@contextmanager
+def making(file: Path) -> Iterator[bool]:
+    """Yields whether `file` is missing. If so, other processes wait for this one to make it."""
+    if file.exists():
+        yield False
+        return
+    from filelock import FileLock  # Slow to import, and needed once.
+
+    file.parent.mkdir(exist_ok=True)
+    with FileLock(f"{file}.lock"):
+        yield not file.exists()
 
 
 def output_of(
@@ -90,8 +103,8 @@ async def managed_lean() -> Path:
     prefix = cache_directory() / f"lean-{MANAGED_VERSION}"
     # A conda prefix cannot be renamed into place, so a marker says that it is whole.
     complete = prefix / ".complete"
-    with FileLock(f"{prefix}.lock"):
-        if not complete.exists():
+    with making(complete) as is_missing:
+        if is_missing:
             log.info("Installing Lean %s into %s (about 900 MB, once)", MANAGED_VERSION, prefix)
             await _install(prefix)
             complete.touch()

@@ -4,7 +4,9 @@ import asyncio
 import contextlib
 import json
 import os
+import resource
 import signal
+import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,23 +14,39 @@ from typing import Any
 
 import psutil
 
+from lean_repl.limits import Limits
 from lean_repl.toolchain import Toolchain
 from lean_repl.verdict import Reason
 
+_SANDBOX = Path(__file__).with_name("sandbox.py")
 _WATCH_SECONDS = 0.1
-# Replies take over the pipe, so that nothing an attempt prints can be read as one.
-_LAUNCH = 'exec "$0" serve /dev/fd/3 3>&1 >/dev/null 2>&1'
+_INTERRUPT_SECONDS = 0.5
+_SCRATCH_FILE_BYTES = 1 << 30
+_RESERVED_BYTES = 4 << 30
+_PROBLEMS_PER_PROCESS = 2000
 
 
 @dataclass(frozen=True)
-class Limits:
-    seconds: float = 120
-    """For one attempt. Loading its problem does not count."""
-    load_seconds: float = 900
-    memory_bytes: int = 6 << 30
-    """Private memory of one worker; the libraries that it maps are shared."""
-    attempt_characters: int = 1_000_000
-    feedback_characters: int = 100_000
+class Launch:
+    """How the workers of one checker start."""
+
+    toolchain: Toolchain
+    executable: Path
+    scratch: Path
+    limits: Limits
+    allowed_axioms: tuple[str, ...]
+    reuse: bool
+
+    @property
+    def command(self) -> list[str | Path]:
+        settings = {
+            "heartbeats": self.limits.heartbeats,
+            "feedbackCharacters": self.limits.feedback_characters,
+            "axioms": self.allowed_axioms,
+            "reuse": self.reuse,
+        }
+        serve: list[str | Path] = [self.executable, "serve", "/dev/fd/3", json.dumps(settings)]
+        return [sys.executable, "-I", "-S", _SANDBOX, self.scratch, *serve]
 
 
 class WorkerLost(Exception):
@@ -40,35 +58,53 @@ class WorkerLost(Exception):
 class Worker:
     """Starts when first asked, and again after it is lost."""
 
-    def __init__(self, toolchain: Toolchain, executable: Path, limits: Limits) -> None:
-        self._toolchain = toolchain
-        self._executable = executable
-        self._limits = limits
+    def __init__(self, launch: Launch) -> None:
+        self._launch = launch
+        self._limits = launch.limits
         self._process: asyncio.subprocess.Process | None = None
+        self._warm_bytes = 0
+        self._weighed_at = 0.0
         self.problems: dict[bytes, tuple[int, int]] = {}
         """By digest: the handle of each problem that the process holds, and where it starts."""
         self.load_seconds = 0.0
         """What it cost to warm this worker, and so what a second one would cost."""
+        self.sandbox: tuple[str, ...] = ()
+        """What the system enforces on the process."""
 
     async def load(self, request: dict[str, Any]) -> dict[str, Any]:
-        """Sends a request that elaborates a trusted file."""
+        """Sends a request that reads a trusted file."""
+        if len(self.problems) >= _PROBLEMS_PER_PROCESS:
+            await self.stop()
         started = time.monotonic()
         reply = await self.ask(request, self._limits.load_seconds)
         self.load_seconds = max(self.load_seconds, time.monotonic() - started)
+        if not self._warm_bytes:
+            self._warm_bytes = self.private_bytes()
+            self._set_hard_limits()
         return reply
 
     async def ask(self, request: dict[str, Any], seconds: float) -> dict[str, Any]:
         try:
             process = self._process or await self._start()
-            assert process.stdin
-            line = json.dumps(request, ensure_ascii=False) + "\n"
-            process.stdin.write(line.encode(errors="replace"))
-            reply: dict[str, Any] = json.loads(await self._reply(process, seconds))
-            return reply
         except BaseException:
-            # On cancellation too: the late reply would be taken for the next request's.
             await self.stop()
             raise
+        assert process.stdin
+        process.stdin.write(json.dumps(request, ensure_ascii=False).encode(errors="replace") + b"\n")
+        try:
+            reply: dict[str, Any] = json.loads(await self._line(process, seconds))
+        except BaseException:
+            # On cancellation too: the late reply would be taken for the next request's.
+            await self._interrupt(process)
+            raise
+        return reply
+
+    async def stop_if_grown(self) -> None:
+        """Keeps for the next attempt at least half the memory that the first one had."""
+        if (now := time.monotonic()) - self._weighed_at > _WATCH_SECONDS:
+            self._weighed_at = now
+            if self.private_bytes() > (self._warm_bytes + self._limits.memory_bytes) / 2:
+                await self.stop()
 
     def private_bytes(self) -> int:
         if self._process:
@@ -80,33 +116,68 @@ class Worker:
     async def stop(self) -> None:
         process, self._process = self._process, None
         self.problems.clear()
+        self._warm_bytes = 0
         if process:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
-            await process.wait()
+            await process.communicate()
 
     async def _start(self) -> asyncio.subprocess.Process:
-        self._process = await asyncio.create_subprocess_exec(
-            *("/bin/sh", "-c", _LAUNCH, self._executable),
-            stdin=asyncio.subprocess.PIPE,
-            stdout=asyncio.subprocess.PIPE,
-            env=self._toolchain.environment,
-            start_new_session=True,
-            limit=self._limits.memory_bytes,
-        )
+        try:
+            self._process = await asyncio.create_subprocess_exec(
+                *self._launch.command,
+                stdin=asyncio.subprocess.PIPE,
+                stdout=asyncio.subprocess.PIPE,
+                cwd=self._launch.scratch,
+                env=self._launch.toolchain.environment | {"TMPDIR": str(self._launch.scratch)},
+                start_new_session=True,
+                limit=self._limits.memory_bytes,
+            )
+        except OSError as error:
+            raise WorkerLost(Reason.CHECKER_FAULT, f"Lean did not start: {error}") from error
+        measures = await self._line(self._process, self._limits.load_seconds)
+        self.sandbox = tuple(filter(None, measures.decode().strip().split(",")))
         return self._process
 
-    async def _reply(self, process: asyncio.subprocess.Process, seconds: float) -> bytes:
+    def _set_hard_limits(self) -> None:
+        """For what outruns the watch, such as one huge allocation."""
+        if sys.platform == "linux" and self._process:
+            with contextlib.suppress(psutil.Error, OSError, ValueError):
+                pid = self._process.pid
+                resource.prlimit(pid, resource.RLIMIT_FSIZE, (_SCRATCH_FILE_BYTES,) * 2)
+                # Stacks and mapped libraries count as data too, so it starts from what is there.
+                data = psutil.Process(pid).memory_info().data + _RESERVED_BYTES
+                resource.prlimit(pid, resource.RLIMIT_DATA, (data + self._limits.memory_bytes,) * 2)
+
+    async def _interrupt(self, process: asyncio.subprocess.Process) -> None:
+        """Lean mostly stops when asked, and then keeps its imports. If not, it is killed."""
+        assert process.stdin
+        has_stopped = False
+        try:
+            if process.returncode is None:
+                process.stdin.write(b"\n")
+                has_stopped = bool(await self._line(process, _INTERRUPT_SECONDS))
+        except WorkerLost:
+            pass
+        finally:
+            if not has_stopped:
+                await self.stop()
+
+    async def _line(self, process: asyncio.subprocess.Process, seconds: float) -> bytes:
         assert process.stdout
         # Counted in ticks, so that a suspension of this process costs an attempt little.
         for _ in range(max(1, round(seconds / _WATCH_SECONDS))):
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(_WATCH_SECONDS):
                     line = await process.stdout.readline()
-                if not line.endswith(b"\n"):
+                    if line.endswith(b"\n"):
+                        return line
+                    # Lean raises neither signal, so the attempt is not to blame.
+                    if await process.wait() in (-signal.SIGKILL, -signal.SIGTERM):
+                        raise WorkerLost(Reason.CHECKER_FAULT, "Lean was killed")
                     raise WorkerLost(Reason.CRASH, "Lean crashed")
-                return line
             if self.private_bytes() > self._limits.memory_bytes:
                 megabytes = self._limits.memory_bytes >> 20
+                await self.stop()
                 raise WorkerLost(Reason.MEMORY, f"Lean needed more than {megabytes} MB")
         raise WorkerLost(Reason.TIMEOUT, f"Lean did not finish in {seconds:g} s")

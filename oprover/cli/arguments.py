@@ -1,15 +1,16 @@
 import argparse
 import contextlib
 import math
-from importlib.metadata import version
 from pathlib import Path
+
+from oprover import __version__
 
 
 def parse(arguments: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="oprover", description="Train a Lean 4 prover, and prove theorems with it."
     )
-    parser.add_argument("--version", action="version", version=version("oprover"))
+    parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:
@@ -49,10 +50,29 @@ def parse(arguments: list[str]) -> argparse.Namespace:
         checking.add_argument("--workers", type=_count, metavar="N", help="default: one a core")
         checking.add_argument(
             "--timeout",
-            type=_seconds,
+            type=_positive,
             default=30,
             metavar="S",
             help="for each attempt (default: 30)",
+        )
+        checking.add_argument(
+            "--memory",
+            type=_positive,
+            default=6,
+            metavar="GB",
+            help="for each worker (default: 6)",
+        )
+        checking.add_argument(
+            "--paranoid",
+            action="store_true",
+            help="recheck each accepted proof in a fresh process, with the kernel alone",
+        )
+        checking.add_argument(
+            "--allow-axiom",
+            action="append",
+            default=[],
+            metavar="NAME",
+            help="may be repeated; Lean.ofReduceBool allows native_decide and bv_decide",
         )
 
     command("doctor", "find or install Lean, test the checker, and report devices and extras")
@@ -70,8 +90,8 @@ def _count(text: str) -> int:
     return int(text)
 
 
-def _seconds(text: str) -> float:
+def _positive(text: str) -> float:
     with contextlib.suppress(ValueError):
         if 0 < float(text) < math.inf:
             return float(text)
-    raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds above 0")
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number above 0")

@@ -6,8 +6,9 @@ from argparse import Namespace
 from collections import deque
 from itertools import islice
 
-from lean_repl import Checker, Limits, Reason, Verdict, project_around
+from lean_repl import Reason, Verdict
 from oprover.cli.cases import Case, read_cases
+from oprover.cli.checking import checker_for
 from oprover.cli.terminal import printable
 from oprover.errors import UserError
 from oprover.files import read_text
@@ -21,9 +22,8 @@ async def run(options: Namespace) -> int:
         cases = [Case(str(options.attempt), read_text(options.cases), read_text(options.attempt))]
     else:
         cases = read_cases(options.cases)
-    project = options.project or project_around(options.cases)
     all_verified = True
-    async with Checker(options.workers, Limits(seconds=options.timeout), project) as checker:
+    async with checker_for(options.cases, options) as checker:
         checks = (asyncio.create_task(checker.check(case.problem, case.attempt)) for case in cases)
         pending = deque(islice(checks, _IN_FLIGHT))
         # On a terminal the verdicts themselves show the progress.

@@ -13,7 +13,9 @@ async def run(options: Namespace) -> int:
         print(f"Lean:     {checker.toolchain.version}")
         print(f"          in {checker.toolchain.prefix}")
         print(f"project:  {project or 'none'}")
+        sandbox = await checker.self_test()
         print("checker:  accepts a true proof and rejects a false one")
+        print(f"sandbox:  {', '.join(sandbox) or 'none: this system offers none'}")
         print(f"workers:  {checker.workers}")
     try:
         print(f"[train]:  {', '.join(f'{name} {version(name)}' for name in _TRAIN_EXTRA)}")

@@ -3,7 +3,8 @@ import sys
 import textwrap
 from argparse import Namespace
 
-from lean_repl import Checker, Limits, ProblemError, normalize, project_around
+from lean_repl import Checker, ProblemError, normalize
+from oprover.cli.checking import checker_for
 from oprover.cli.terminal import printable
 from oprover.errors import UserError
 from oprover.files import read_text, write_text
@@ -16,8 +17,7 @@ async def run(options: Namespace) -> int:
     original = read_text(options.file)
     if options.output and options.output.is_dir():
         raise UserError(f"--output {options.output} is a folder: name a file")
-    project = options.project or project_around(options.file)
-    async with Checker(options.workers, Limits(seconds=options.timeout), project) as checker:
+    async with checker_for(options.file, options) as checker:
         prover, budget = _prover(options, checker)
         try:
             filled, outcomes = await fill_file(original, prover, checker, budget, options.seed)

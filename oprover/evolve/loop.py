@@ -23,6 +23,7 @@ async def opened(recipe: Recipe, run: Run, project: Path | None = None) -> Async
         Model.load(recipe.model.name, dtype="auto")
     embedder = SentenceEmbedder(recipe.embedder, compute_dtype(recipe.model.precision))
     async with Checker(recipe.lean.workers, recipe.lean.limits, project) as checker:
+        await checker.self_test()
         with run.claimed(recipe) if ranks.is_main else nullcontext():
             ranks.wait()
             yield Steps(recipe, run, ranks, checker, embedder)

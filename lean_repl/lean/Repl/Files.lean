@@ -13,6 +13,7 @@ structure Step where
   /-- The source from the end of the step before to the start of the next. -/
   text : ByteArray
   stx : Syntax
+  name : Option Name
   before : Command.State
   after : Command.State
   next : ModuleParserState
@@ -20,9 +21,10 @@ structure Step where
 
 instance : Nonempty Step :=
   let state := Command.mkState (Classical.choice inferInstance)
-  ⟨⟨.empty, .missing, state, state, {}, #[]⟩⟩
+  ⟨⟨.empty, .missing, none, state, state, {}, #[]⟩⟩
 
 structure Files where
+  afterImport : Environment → Environment
   imports : Std.HashMap String Environment := {}
   /-- By the text of their header: the state after the imports, and a node of the tree. -/
   roots : Std.HashMap String (Command.State × Nat) := {}
@@ -41,6 +43,7 @@ def importOnce (header : HeaderSyntax) (input : InputContext) : FilesM Environme
   if log.hasErrors then throw (.userError (← render log.toList.toArray))
   -- Linters cost time and add nothing to a verdict. Imports register their own.
   Command.lintersRef.set #[]
+  let env := (← get).afterImport env
   modify fun files => { files with imports := files.imports.insert key env }
   return env
 
@@ -80,10 +83,11 @@ def loadFile (text : String) : FilesM (Array Step) := do
       if parsed.endsFile then break
       known := (← continuations source node offset).find? (·.1.next.pos == parsed.next.pos)
       if known.isNone then
-        let (after, messages) ← elaborate input state parsed.stx
+        let (after, messages) ← elaborate none none input state parsed.stx
         let step : Step := {
           text := source.extract offset parsed.next.pos.byteIdx, stx := parsed.stx
-          before := state, after, next := parsed.next, errors := messages.filter isError }
+          name := declaredName? parsed.stx, before := state, after, next := parsed.next
+          errors := messages.filter isError }
         let entry := (step, ← newNode)
         modify fun files => { files with
           children := files.children.insert node ((files.children.getD node #[]).push entry) }

@@ -35,6 +35,7 @@ def examplePrefix : Name := `oprover_example
 
 /-- Lean forgets an `example` once it is elaborated. As a definition it stays, to be judged. -/
 def nameExamples (stx : Syntax) (number : Nat) : Syntax :=
+  if (stx.find? (·.isOfKind ``Command.example)).isNone then stx else
   stx.rewriteBottomUp fun node =>
     if node.isOfKind ``Command.example then
       let name := examplePrefix.str s!"e{number}_{(spanOf node).start}"
@@ -42,26 +43,33 @@ def nameExamples (stx : Syntax) (number : Nat) : Syntax :=
       mkNode ``Command.definition #[node[0], id, node[1], node[2], mkNullNode]
     else node
 
-def elaborate (input : InputContext) (state : Command.State) (stx : Syntax) :
-    IO (Command.State × Array Message) := do
+abbrev Elaborator := InputContext → Command.State → Syntax → IO (Command.State × Array Message)
+
+def elaborate (cancel : Option IO.CancelToken := none)
+    (snapshots : Option (Language.SnapshotBundle Language.DynamicSnapshot) := none) :
+    Elaborator := fun input state stx => do
   let ref ← IO.mkRef { state with messages := {}, traceState := {}, snapshotTasks := #[] }
   let context : Command.Context := {
     fileName := input.fileName, fileMap := input.fileMap, cmdPos := stx.getPos?.getD 0
-    snap? := none, cancelTk? := none }
+    snap? := snapshots, cancelTk? := cancel }
   let named := nameExamples stx state.nextMacroScope
   let outcome ← (withLogging (Command.elabCommandTopLevel named) context ref).toBaseIO
   if let .error exception := outcome then
     throw (.userError (← exception.toMessageData.toString))
+  -- An interrupted command ends with no error.
+  if (← cancel.mapM (·.isSet)) == some true then throw (.userError "interrupted")
   let after ← ref.get
   -- Work that ran in another task reports through its snapshot.
   let deferred := after.snapshotTasks.flatMap fun task =>
     task.get.getAll.flatMap (·.diagnostics.msgLog.toList.toArray)
-  return (after, after.messages.toList.toArray ++ deferred)
+  return (after, after.messages.reportedPlusUnreported.toArray ++ deferred)
 
 def isError (message : Message) : Bool := message.severity matches .error
 
-def render (messages : Array Message) : IO String :=
-  messages.foldlM (init := "") fun text message => return text ++ (← message.toString)
+/-- Prints no further message once it has `enough` characters. -/
+def render (messages : Array Message) (enough := 10000) : IO String :=
+  messages.foldlM (init := "") fun text message =>
+    if text.length ≥ enough then return text else return text ++ (← message.toString)
 
 /-- The constants of `after` that `before` lacks, as the kernel sees them. -/
 def addedConstants (before after : Environment) : Array ConstantInfo :=
@@ -79,6 +87,9 @@ partial def nodes (stx : Syntax) (found : Array Syntax := #[]) : Array Syntax :=
 
 def isHole (stx : Syntax) : Bool :=
   [``Term.sorry, ``Tactic.tacticSorry, ``Tactic.tacticAdmit].contains stx.getKind
+
+def declaredName? (stx : Syntax) : Option Name :=
+  (stx.find? (·.isOfKind ``Command.declId)).map (·[0].getId)
 
 /-- From the end of a declaration's statement (`:=`, equations or `where`) to the end of its command. -/
 def proofSpan (command : Syntax) : Span :=

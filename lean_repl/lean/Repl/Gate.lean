@@ -1,4 +1,4 @@
-import Lean
+import Repl.Settings
 
 /-!
 Whatever syntax asks for it, an attempt's code runs only after it is compiled. While the gate is
@@ -32,10 +32,10 @@ def reachesEffects (env : Environment) (names : Array Name) : Bool := Id.run do
       pending := pending ++ ((env.find? name).map typeDependencies).getD #[]
   return false
 
-def objection? (trusted env : Environment) (name : Name) : Option String := do
+def objection? (settings : Settings) (trusted env : Environment) (name : Name) : Option String := do
   let info ← env.find? name
   let used := info.type.getUsedConstants ++ (← info.value? (allowOpaque := true)).getUsedConstants
-  if name.components.contains `_native then "native evaluation"
+  if isNative name && !settings.allowsNative then "native evaluation"
   else if used.any fun name => (trusted.find? name).any (·.isUnsafe) then "unsafe code"
   else if reachesEffects env used then "a metaprogram or code with effects"
   else none
@@ -44,12 +44,13 @@ def objection? (trusted env : Environment) (name : Name) : Option String := do
 Runs `action` with the gate up, and says what the gate refused, if anything. That is reported
 here and not as a message, because `first` or `#guard_msgs` could swallow a message.
 -/
-def withGate (trusted : Environment) (action : IO α) : IO (α × Option String) := do
+def withGate (settings : Settings) (trusted : Environment) (action : IO α) :
+    IO (α × Option String) := do
   let refused ← IO.mkRef none
   let compile ← compileDeclsRef.get
   compileDeclsRef.set fun names options => do
     for name in names do
-      if let some objection := objection? trusted (← getEnv) name then
+      if let some objection := objection? settings trusted (← getEnv) name then
         refused.set objection
         throwError "{objection} is not allowed in an attempt"
     -- A false premise would make a cast, and so memory, unsafe.

@@ -1,4 +1,5 @@
-import Repl.Check
+import Repl.Settings
+import Repl.Statement
 
 /-! The theorems of built modules: their text from Lean's parser, their meaning from the build. -/
 
@@ -50,7 +51,7 @@ def mineModule (env : Environment) (data : ModuleData) (source : String) : IO (A
     if parsed.endsFile then break
     position := parsed.next
     let stx := parsed.stx
-    if shapesParsing stx then state := (← elaborate input state stx).1
+    if shapesParsing stx then state := (← elaborate none none input state stx).1
     unless parsed.errors.isEmpty && stx[1].isOfKind ``Command.theorem do continue
     let place := input.fileMap.toPosition (stx[1][1].getPos?.getD 0)
     let some info := theorems[(place.line, place.column)]? | continue

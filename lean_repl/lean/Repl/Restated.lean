@@ -28,15 +28,12 @@ def repeatedStep? (problem : Problem) (state : Command.State) (cursor : Nat) (st
       index == cursor || step.declares ||
       if closes then index > cursor else !stx.isOfKind ``Command.section && problem.inForce index)
 
-def declaredName? (stx : Syntax) : Option Name :=
-  (stx.find? (·.isOfKind ``Command.declId)).map (·[0].getId)
-
 /-- Like `repeatedStep?`, for a declaration in other words: renamed binders, say, or no docstring. -/
 def rewordedStep? (problem : Problem) (input : InputContext) (stx : Syntax) : IO (Option Nat) := do
   let some name := declaredName? stx | return none
-  let some index := problem.context.findIdx? (declaredName? ·.stx == name) | return none
+  let some index := problem.context.findIdx? (·.name == some name) | return none
   let some step := problem.context[index]? | return none
-  let (after, messages) ← elaborate input step.before stx
+  let (after, messages) ← elaborate none none input step.before stx
   let isSame := (addedConstants step.before.env step.after.env).all fun info =>
     (privateToUserName info.name).isInternalDetail ||
     (after.env.toKernelEnv.find? info.name).any fun again =>

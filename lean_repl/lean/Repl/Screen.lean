@@ -1,4 +1,4 @@
-import Repl.Frontend
+import Repl.Settings
 
 /-!
 Syntax that an attempt may not use, refused before it is elaborated. This names what Lean itself
@@ -36,8 +36,8 @@ def refusedSyntax? (node : Syntax) : Option String := do
   -- A name that is not written out could be any name, once a macro fills it in.
   if kind == ``Attr.simple && (!node[0].isIdent || refusedAttributes.contains node[0].getId) then
     return s!"the attribute `{node[0].getId}`"
-  if [``Command.set_option, ``Term.set_option, ``Tactic.set_option].contains kind
-      && (!node[1].isIdent || refusedOptions.contains node[1].getId.getRoot) then
+  if node.isIdent && isNative node.getId then return s!"the name `{node.getId}`"
+  if setsOption node && (!node[1].isIdent || refusedOptions.contains node[1].getId.getRoot) then
     return s!"the option `{node[1].getId}`"
   let expansions :=
     if kind == ``Command.macroRhs then #[node]

@@ -8,24 +8,28 @@ open Lean
 /--
 `term` over the constants of `base`: a name that is new could mean anything, so its value stands in
 for it. Matchers and proofs that Lean made lose their names too, which depend on what came before.
-A new constant with no value becomes a metavariable.
+A new constant with no value becomes a metavariable. With `named`, a name that a person wrote stays
+beside its value, which makes a term to compare and not to type-check.
 -/
-partial def inlineNew (base env : Environment) (term : Expr) : Expr :=
+partial def inlineNew (base env : Environment) (term : Expr) (named := true) : Expr :=
   term.replace fun
-    | .mdata _ inner => inlineNew base env inner
+    | .mdata _ inner => inlineNew base env inner named
     | .const name levels => do
       guard (!base.toKernelEnv.constants.contains name)
       let info ← env.toKernelEnv.find? name
       let some value := info.value? (allowOpaque := info matches .thmInfo _) | some (.mvar ⟨name⟩)
-      let value := inlineNew base env (value.instantiateLevelParams info.levelParams levels)
-      if (privateToUserName name).isInternalDetail then value else Expr.app (.const name []) value
+      let value := inlineNew base env (value.instantiateLevelParams info.levelParams levels) named
+      if named && !(privateToUserName name).isInternalDetail then Expr.app (.const name []) value else value
     | _ => none
 
 /-- A part of `info`, with universes numbered as they appear in its type. -/
-def canonical (base env : Environment) (info : ConstantInfo) (part : Expr) : Expr :=
+def numberUniverses (info : ConstantInfo) (part : Expr) : Expr :=
   let universes := (collectLevelParams {} info.type).params.toList
   let numbered := (List.range universes.length).map fun index => Level.param (.num .anonymous index)
-  (inlineNew base env part).instantiateLevelParams universes numbered
+  part.instantiateLevelParams universes numbered
+
+def canonical (base env : Environment) (info : ConstantInfo) (part : Expr) : Expr :=
+  numberUniverses info (inlineNew base env part)
 
 /-- Equality, except that a `sorry` in `expected` stands for anything. -/
 partial def fills (expected actual : Expr) : Bool :=

@@ -1,0 +1,115 @@
+"""Checker traffic: (context, statement, attempt) triples, recorded or made from a seed."""
+
+import random
+from dataclasses import dataclass
+from pathlib import Path
+
+HEADER = "import Std\n\n"
+_VARIABLES = "abcde"
+
+
+@dataclass(frozen=True)
+class Case:
+    context: str
+    statement: str
+    attempt: str
+
+    @property
+    def problem(self) -> str:
+        return f"{self.context}{self.statement} := by sorry\n"
+
+
+def recorded(run: Path, name: str = "iteration_1_pool") -> list[Case]:
+    """What a run of `oprover evolve` sent to Lean in one pass over its pool, round by round."""
+    from oprover.corpus.store import Corpus
+    from oprover.corpus.trajectories import read_trajectories
+
+    corpus = Corpus(run / "corpus")
+    numbered = [
+        (number, Case(goal.source[: goal.start], goal.statement, goal.attempt(turn.code)))
+        for theorem in read_trajectories(run / "trajectories" / f"{name}.jsonl")
+        for goal in [corpus.goal(theorem.name)]
+        for rollout in theorem.rollouts
+        for number, turn in enumerate(rollout.rounds)
+        if turn.code
+    ]
+    return [case for _, case in sorted(numbered, key=lambda pair: pair[0])]
+
+
+def repairs(seed: int, problems: int, keeps_rest: bool, steps: int = 12) -> list[Case]:
+    """Four rollouts of up to four rounds at each problem. They share their first few steps.
+
+    A round changes the step that failed and, unless it `keeps_rest`, all the steps after it.
+    """
+    generator = random.Random(seed)
+    rounds: list[list[Case]] = [[] for _ in range(4)]
+    for number in range(problems):
+        writer = _Writer(generator, number)
+        opening = [writer.step(index) for index in range(steps // 3)]
+        for _ in range(4):
+            proof = opening + [writer.step(index) for index in range(len(opening), steps)]
+            wrong = sorted(generator.sample(range(steps // 2 - 1, steps), generator.randint(1, 4)))
+            for index in wrong:
+                proof[index] = writer.step(index, is_true=False)
+            for cases in rounds:
+                cases.append(writer.case(proof))
+                if not wrong:
+                    break
+                first = wrong.pop(0)
+                for index in [first] if keeps_rest else range(first, steps):
+                    proof[index] = writer.step(index, is_true=index not in wrong)
+    return [case for cases in rounds for case in cases]
+
+
+def unrelated(seed: int, problems: int) -> list[Case]:
+    """One attempt at each problem, of up to four steps. About half are right."""
+    generator = random.Random(seed)
+    return [
+        writer.case([writer.step(i, generator.random() < 0.7) for i in range(generator.randint(0, 4))])
+        for writer in (_Writer(generator, number) for number in range(problems))
+    ]
+
+
+def with_repeats(cases: list[Case], seed: int) -> list[Case]:
+    """A third of the cases are sent twice."""
+    generator = random.Random(seed)
+    return [copy for case in cases for copy in [case] * generator.choice([1, 1, 2])]
+
+
+class _Writer:
+    """States a theorem of arithmetic and lists, and writes steps that hold or fail under it."""
+
+    def __init__(self, generator: random.Random, number: int) -> None:
+        self._random = generator
+        gaps = [generator.randint(1, 20) for _ in range(4)]
+        hypotheses = " ".join(
+            f"(g{i} : {_VARIABLES[i]} + {gap} ≤ {_VARIABLES[i + 1]})" for i, gap in enumerate(gaps)
+        )
+        self._statement = (
+            f"theorem problem_{number} (a b c d e : Nat) (xs ys : List Nat)\n"
+            f"    {hypotheses} :\n    a + {sum(gaps)} ≤ e"
+        )
+
+    def case(self, steps: list[str]) -> Case:
+        proof = "".join(f"\n  {step}" for step in [*steps, "omega"])
+        return Case(HEADER, self._statement, f"{self._statement} := by{proof}")
+
+    def step(self, index: int, is_true: bool = True) -> str:
+        x, y = sorted(self._random.sample(_VARIABLES, 2))
+        m, n = self._random.randint(2, 30), self._random.randint(2, 30)
+        off = 0 if is_true else 1
+        claim, proof = self._random.choice(
+            [
+                (f"{m} * {x} + {m} ≤ {m} * {y} + {n}" if is_true else f"{y} ≤ {x} + {n}", "omega"),
+                (f"({x} + {m * n}) % {m} = {x} % {m} + {off}", "omega"),
+                (
+                    f"(xs ++ [{m}, {y}] ++ ys).length = ys.length + xs.length + {2 + off}",
+                    "\n    simp only [List.length_append, List.length_cons, List.length_nil]"
+                    "\n    omega",
+                ),
+                (f"({m + off} :: xs).reverse.reverse = {m} :: xs", "simp"),
+                (f"({x} + {m}) * {y} = {y} * {m + off} + {x} * {y}", "grind"),
+                (f"∀ k < {n}, k * {m} % {m} = {off}", "decide"),
+            ]
+        )
+        return f"have h{index} : {claim} := by{'' if proof[0] == chr(10) else ' '}{proof}"

@@ -1,0 +1,118 @@
+"""One attempt on one worker."""
+
+import hashlib
+import uuid
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from lean_repl.source import Offsets, normalize
+from lean_repl.verdict import Proof, Reason, Verdict
+from lean_repl.worker import Launch, Worker, WorkerLost
+
+_TRIES = 4
+
+
+def digest(text: str) -> bytes:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).digest()
+
+
+@dataclass(frozen=True)
+class Problem:
+    source: str
+    digest: bytes
+
+    @staticmethod
+    @lru_cache(maxsize=64)  # A long context comes with each of its attempts.
+    def of(text: str) -> "Problem":
+        source = normalize(text)
+        return Problem(source, digest(source))
+
+
+@dataclass(frozen=True)
+class Judge:
+    launch: Launch
+    paranoid: bool
+
+    async def __call__(self, worker: Worker, problem: Problem, attempt: str) -> Verdict:
+        """Tries again, in a fresh process, what may be the fault of an old one."""
+        await worker.stop_if_grown()
+        for number in range(_TRIES):
+            verdict = await self._try(worker, problem, attempt)
+            has_died = verdict.reason in (Reason.CRASH, Reason.MEMORY)
+            if not (verdict.reason is Reason.CHECKER_FAULT or (has_died and number == 0)):
+                break
+            await worker.stop()
+        return verdict
+
+    async def _try(self, worker: Worker, problem: Problem, attempt: str) -> Verdict:
+        if problem.digest not in worker.problems:
+            try:
+                reply = await worker.load({"load": {"source": problem.source}})
+            except WorkerLost as lost:
+                await worker.stop()
+                is_hopeless = lost.reason is Reason.TIMEOUT
+                reason = Reason.BAD_PROBLEM if is_hopeless else Reason.CHECKER_FAULT
+                return Verdict(reason, f"the problem did not load: {lost}\n")
+            if "failed" in reply:
+                return Verdict(Reason.BAD_PROBLEM, reply["failed"])
+            start = Offsets(problem.source).index(reply["start"])
+            worker.problems[problem.digest] = reply["problem"], start
+        handle, start = worker.problems[problem.digest]
+        certificate = self.launch.scratch / uuid.uuid4().hex if self.paranoid else None
+        request = {
+            "problem": handle,
+            "attempt": attempt,
+            "certificate": certificate and str(certificate),
+        }
+        try:
+            reply = await worker.ask({"check": request}, self.launch.limits.seconds)
+            if rejected := reply.get("rejected"):
+                return Verdict(Reason(rejected["reason"]), rejected["feedback"])
+            if "accepted" not in reply:
+                return Verdict(Reason.CHECKER_FAULT, reply["failed"])
+            if certificate and (objection := await self.recheck(str(certificate))):
+                return objection
+        except WorkerLost as lost:
+            return Verdict(lost.reason, f"error: {lost}\n")
+        finally:
+            if certificate:
+                certificate.unlink(missing_ok=True)
+        proof = _proof(problem.source[:start], attempt, reply["accepted"])
+        return Verdict(Reason.VERIFIED, proof=proof)
+
+    async def recheck(self, certificate: str) -> Verdict | None:
+        """What a fresh process, with the kernel alone, holds against an accepted proof."""
+        fresh = Worker(self.launch)
+        try:
+            request = {"recheck": {"certificate": certificate}}
+            reply = await fresh.ask(request, self.launch.limits.load_seconds)
+        except WorkerLost as lost:
+            return Verdict(Reason.CHECKER_FAULT, f"the recheck did not end: {lost}\n")
+        finally:
+            await fresh.stop()
+        if "failed" in reply:
+            return Verdict(Reason.CHECKER_FAULT, reply["failed"])
+        return Verdict(Reason.KERNEL, f"error: {reply['fault']}\n") if reply["fault"] else None
+
+
+def _proof(context: str, attempt: str, accepted: dict[str, Any]) -> Proof:
+    offsets = Offsets(attempt)
+    dropped = [offsets.span(span) for span in accepted["dropped"]]
+    declaration, body = offsets.span(accepted["declaration"]), offsets.span(accepted["proof"])
+
+    def kept(start: int, stop: int) -> str:
+        pieces = []
+        for span in dropped:
+            if start <= span.start and span.stop <= stop:
+                pieces.append(attempt[start : span.start])
+                start = span.stop
+        return "".join(pieces) + attempt[start:stop]
+
+    return Proof(
+        context=context,
+        helpers=kept(0, declaration.start).lstrip("\n"),
+        statement=attempt[declaration.start : body.start],
+        body=body.of(attempt),
+        closing=kept(body.stop, len(attempt)),
+    )

@@ -1,0 +1,85 @@
+import Repl.Gate
+import Repl.Restated
+import Repl.Screen
+
+/-! Elaborates an attempt where its problem's context ends, and refuses what it may not do. -/
+
+namespace Repl
+open Lean Elab Parser
+
+inductive Reason where
+  | error | «sorry» | «axiom» | runs_code | kernel | target_missing | statement_changed | conditional
+  deriving ToJson
+
+structure Rejection where
+  reason : Reason
+  feedback : String
+  deriving ToJson
+
+abbrev CheckM := ReaderT Settings (ExceptT Rejection IO)
+
+def rejectWith (reason : Reason) (feedback : String) : CheckM α := do
+  let limit := (← read).feedbackCharacters
+  throw ⟨reason, if feedback.length ≤ limit then feedback else (feedback.take limit).toString⟩
+
+def reject (reason : Reason) (text : String) : CheckM α := rejectWith reason s!"error: {text}\n"
+
+def rejectAt (input : InputContext) (stx : Syntax) (reason : Reason) (text : String) : CheckM α :=
+  let position := input.fileMap.toPosition (stx.getPos?.getD 0)
+  rejectWith reason (mkErrorStringWithPos input.fileName position s!"error: {text}\n")
+
+structure Elaborated where
+  state : Command.State
+  /-- The attempt's own commands, each with the environment after it. -/
+  commands : Array (Syntax × Environment) := #[]
+  dropped : Array Span := #[]
+  messages : Array Message := #[]
+
+def elaborateAttempt (elaborator : Elaborator) (problem : Problem) (text : String) :
+    CheckM Elaborated := do
+  let settings ← read
+  let input := mkInputContext text "attempt.lean"
+  let (header, start, _) ← parseHeader input
+  let mut result : Elaborated := { state := problem.start, dropped := #[spanOf header.raw] }
+  let mut position := start
+  let mut cursor := 0
+  repeat
+    let mut parsed := parse input result.state position
+    -- A repeated command may need the notation of its own place in the context.
+    if let (true, some step) := (cursor > 0 || !parsed.errors.isEmpty, problem.context[cursor]?) then
+      let again := parse input step.before position
+      if again.errors.isEmpty && again.stx.structEq step.stx then parsed := again
+    let stx := parsed.stx
+    position := parsed.next
+    result := { result with messages := result.messages ++ parsed.errors }
+    if parsed.endsFile then
+      result := { result with dropped := result.dropped.push ⟨(spanOf stx).start, text.utf8ByteSize⟩ }
+      break
+    let mut repeated := repeatedStep? problem result.state cursor stx
+    if repeated.isNone then
+      if let some (node, what) := screen stx then
+        rejectAt input node .runs_code s!"{what} is not allowed in an attempt"
+      let newAxiom := stx.find? (·.isOfKind ``Command.axiom)
+      let ((state, messages, reworded), refused) ← withGate settings problem.start.env do
+        let (state, messages) ← elaborator input result.state (settings.capSyntax stx)
+        let mayRepeat := newAxiom.isSome || messages.any isError
+        return (state, messages, ← if mayRepeat then rewordedStep? problem input stx else pure none)
+      if let some what := refused then
+        rejectAt input stx .runs_code s!"{what} is not allowed in an attempt"
+      repeated := reworded
+      if repeated.isNone then
+        if let some node := newAxiom then
+          rejectAt input node .axiom "an attempt may not declare an axiom"
+        result := { result with
+          state, commands := result.commands.push (stx, state.env)
+          messages := result.messages ++ messages }
+    if let some index := repeated then
+      cursor := index + 1
+      result := { result with dropped := result.dropped.push (spanOf stx) }
+  if result.messages.any isError then
+    rejectWith .error (← render result.messages settings.feedbackCharacters)
+  if let some hole := result.commands.findSome? (·.1.find? isHole) then
+    rejectAt input hole .sorry "the attempt holds a `sorry`"
+  return result
+
+end Repl

@@ -1,0 +1,80 @@
+import Repl.Check
+import Repl.Mine
+
+/-!
+`worker serve REPLIES SETTINGS` answers JSON lines from standard input, one at a time, in the file
+REPLIES: an attempt can print, but not there. An empty line interrupts the check that is running.
+`worker mine SOURCES MODULE…` lists a library's theorems.
+-/
+
+namespace Repl
+open Lean
+
+inductive Request where
+  | outline (source : String)
+  | load (source : String)
+  | check (problem : Nat) (attempt : String) (certificate : Option System.FilePath)
+  | recheck (certificate : System.FilePath)
+  deriving FromJson
+
+/-- A faster way to elaborate. It throws for an attempt that it cannot take. -/
+structure Shortcut where
+  afterImport : Environment → Environment
+  elaborator : IO.CancelToken → Elaborator
+
+structure Server where
+  settings : Settings
+  shortcut : Option Shortcut
+  problems : IO.Ref (Array Problem)
+
+def Server.check (server : Server) (cancel : IO.CancelToken) (problem : Problem) (attempt : String)
+    (certificate : Option System.FilePath) : IO (Except Rejection Acceptance) := do
+  let checkWith elaborator := (Repl.check elaborator problem attempt certificate server.settings).run
+  if let some shortcut := server.shortcut then
+    -- Plain elaboration meets a fault of the kernel where it arises, and may get past it.
+    match ← (checkWith (shortcut.elaborator cancel)).toBaseIO with
+    | .error _ | .ok (.error ⟨.kernel, _⟩) => pure ()
+    | .ok verdict => return verdict
+  checkWith (elaborate (cancel := cancel))
+
+def Server.answer (server : Server) (cancel : IO.CancelToken) : Request → FilesM Json
+  | .outline source => return json% {outlines: $(← outlineFile source)}
+  | .load source => do
+    let problem ← loadProblem source
+    let problem := { problem with declaration.before := server.settings.capState problem.start }
+    let index ← server.problems.modifyGet fun loaded => (loaded.size, loaded.push problem)
+    return json% {problem: $index, start: $problem.outline.start}
+  | .check index attempt certificate => do
+    let some problem := (← server.problems.get)[index]? | throw (.userError s!"no problem {index}")
+    match ← server.check cancel problem attempt certificate with
+    | .ok acceptance => return json% {accepted: $acceptance}
+    | .error rejection => return json% {rejected: $rejection}
+  | .recheck certificate => return json% {fault: $(← faultOf server.settings certificate)}
+
+def decode [FromJson α] (line : String) : IO α := IO.ofExcept (Json.parse line >>= fromJson?)
+
+def serve (shortcut : Option Shortcut) (path : String) (settings : Settings) : IO Unit := do
+  let replies ← IO.FS.Handle.mk path .write
+  let server : Server := { settings, shortcut := shortcut.filter fun _ => settings.reuse, problems := ← IO.mkRef #[] }
+  let files ← IO.mkRef { afterImport := server.shortcut.elim id (·.afterImport) : Files }
+  let mut cancel ← IO.CancelToken.new
+  repeat
+    let line ← (← IO.getStdin).getLine
+    -- This thread is always reading, so a busy worker too ends as soon as its parent has.
+    if line.isEmpty then IO.Process.forceExit 0
+    if line == "\n" then cancel.set; continue
+    cancel ← IO.CancelToken.new
+    discard <| IO.asTask do
+      let reply ← try server.answer cancel (← decode line) files
+        catch error => pure (json% {failed: $(toString error)})
+      replies.putStrLn reply.compress
+      replies.flush
+
+def run (shortcut : Option Shortcut) (arguments : List String) : IO Unit := do
+  initSearchPath (← findSysroot)
+  match arguments with
+  | ["serve", replies, settings] => serve shortcut replies (← decode settings)
+  | "mine" :: sources :: roots => mine sources (roots.map String.toName)
+  | _ => throw (.userError "usage: worker serve REPLIES SETTINGS | worker mine SOURCES MODULE…")
+
+end Repl

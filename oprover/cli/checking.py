@@ -1,0 +1,14 @@
+from argparse import Namespace
+from pathlib import Path
+
+from lean_repl import Checker, Limits, project_around
+
+
+def checker_for(file: Path, options: Namespace) -> Checker:
+    return Checker(
+        options.workers,
+        Limits(seconds=options.timeout, memory_bytes=int(options.memory * 2**30)),
+        options.project or project_around(file),
+        allowed_axioms=options.allow_axiom,
+        paranoid=options.paranoid,
+    )
