@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import zlib
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -55,7 +56,9 @@ def repl(
             if case.context not in envs:
                 known = max(filter(case.context.startswith, envs), key=len)
                 envs[case.context] = ask(case.context.removeprefix(known), envs[known])["env"]
-            reply = ask(case.attempt, envs[case.context])
+            # LeanInteract resumes from the last text that shares a whole command with this one.
+            marker = f"universe problem_{zlib.crc32(case.statement.encode())}\n" if options else ""
+            reply = ask(marker + case.attempt, envs[case.context])
             severities = {message["severity"] for message in reply.get("messages", [])}
             verdicts.append("env" in reply and "error" not in severities and not reply.get("sorries"))
         process.kill()

@@ -1,4 +1,7 @@
-"""Checker traffic: (context, statement, attempt) triples, recorded or made from a seed."""
+"""Checker traffic: (context, statement, attempt) triples, recorded or made from a seed.
+
+The rounds of a rollout come one after another, the order that suits a REPL best.
+"""
 
 import random
 from dataclasses import dataclass
@@ -20,45 +23,48 @@ class Case:
 
 
 def recorded(run: Path, name: str = "iteration_1_pool") -> list[Case]:
-    """What a run of `oprover evolve` sent to Lean in one pass over its pool, round by round."""
+    """What a run of `oprover evolve` sent to Lean in one pass over its pool."""
     from oprover.corpus.store import Corpus
     from oprover.corpus.trajectories import read_trajectories
 
     corpus = Corpus(run / "corpus")
-    numbered = [
-        (number, Case(goal.source[: goal.start], goal.statement, goal.attempt(turn.code)))
+    return [
+        Case(goal.source[: goal.start], goal.statement, goal.attempt(turn.code))
         for theorem in read_trajectories(run / "trajectories" / f"{name}.jsonl")
         for goal in [corpus.goal(theorem.name)]
         for rollout in theorem.rollouts
-        for number, turn in enumerate(rollout.rounds)
+        for turn in rollout.rounds
         if turn.code
     ]
-    return [case for _, case in sorted(numbered, key=lambda pair: pair[0])]
 
 
 def repairs(seed: int, problems: int, keeps_rest: bool, steps: int = 12) -> list[Case]:
     """Four rollouts of up to four rounds at each problem. They share their first few steps.
 
-    A round changes the step that failed and, unless it `keeps_rest`, all the steps after it.
+    A round changes the first step that failed and, unless it `keeps_rest`, all those after it.
+    Half the wrong steps claim what is false; the others prove a true claim in a way that fails.
     """
     generator = random.Random(seed)
-    rounds: list[list[Case]] = [[] for _ in range(4)]
+    cases = []
     for number in range(problems):
         writer = _Writer(generator, number)
         opening = [writer.step(index) for index in range(steps // 3)]
         for _ in range(4):
             proof = opening + [writer.step(index) for index in range(len(opening), steps)]
             wrong = sorted(generator.sample(range(steps // 2 - 1, steps), generator.randint(1, 4)))
+            right = proof.copy()
             for index in wrong:
-                proof[index] = writer.step(index, is_true=False)
-            for cases in rounds:
+                proof[index] = writer.spoiled(index, right[index])
+            for _ in range(4):
                 cases.append(writer.case(proof))
                 if not wrong:
                     break
                 first = wrong.pop(0)
-                for index in [first] if keeps_rest else range(first, steps):
-                    proof[index] = writer.step(index, is_true=index not in wrong)
-    return [case for cases in rounds for case in cases]
+                proof[first] = right[first]
+                for index in range(steps if keeps_rest else first + 1, steps):
+                    right[index] = step = writer.step(index)
+                    proof[index] = writer.spoiled(index, step) if index in wrong else step
+    return cases
 
 
 def unrelated(seed: int, problems: int) -> list[Case]:
@@ -93,6 +99,12 @@ class _Writer:
     def case(self, steps: list[str]) -> Case:
         proof = "".join(f"\n  {step}" for step in [*steps, "omega"])
         return Case(HEADER, self._statement, f"{self._statement} := by{proof}")
+
+    def spoiled(self, index: int, step: str) -> str:
+        if self._random.random() < 0.5:
+            return self.step(index, is_true=False)
+        tactic = self._random.choice(["assumption", "rw [Nat.sub_self]", "simp only [Nat.pow_two]"])
+        return f"{step.partition(':= by')[0]}:= by {tactic}"
 
     def step(self, index: int, is_true: bool = True) -> str:
         x, y = sorted(self._random.sample(_VARIABLES, 2))

@@ -48,6 +48,15 @@ class Launch:
         serve: list[str | Path] = [self.executable, "serve", "/dev/fd/3", json.dumps(settings)]
         return [sys.executable, "-I", "-S", _SANDBOX, self.scratch, *serve]
 
+    @property
+    def environment(self) -> dict[str, str]:
+        return self.toolchain.environment | {
+            "TMPDIR": str(self.scratch),
+            "LEAN_NUM_THREADS": "1",
+            # conda-forge's Lean spends a fifth of its time in glibc's `malloc`. This halves that.
+            "GLIBC_TUNABLES": "glibc.malloc.tcache_count=4096:glibc.malloc.hugetlb=1",
+        }
+
 
 class WorkerLost(Exception):
     def __init__(self, reason: Reason, message: str) -> None:
@@ -129,7 +138,7 @@ class Worker:
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,
                 cwd=self._launch.scratch,
-                env=self._launch.toolchain.environment | {"TMPDIR": str(self._launch.scratch)},
+                env=self._launch.environment,
                 start_new_session=True,
                 limit=self._limits.memory_bytes,
             )
