@@ -26,9 +26,9 @@ from lean_repl import Checker, Toolchain
 Contestant = Callable[[list[Case], Path], list[bool]]
 
 
-def oprover(cases: list[Case], file: Path) -> list[bool]:
+def oprover(options: list[str], cases: list[Case], file: Path) -> list[bool]:
     command = [sys.executable, "-m", "oprover", "check", str(file), "--json", "--workers=1"]
-    result = subprocess.run(command, capture_output=True, text=True)
+    result = subprocess.run(command + options, capture_output=True, text=True)
     if result.returncode > 1:
         sys.exit(result.stderr)
     return [json.loads(line)["verified"] for line in result.stdout.splitlines()]
@@ -60,7 +60,9 @@ def repl(
             marker = f"universe problem_{zlib.crc32(case.statement.encode())}\n" if options else ""
             reply = ask(marker + case.attempt, envs[case.context])
             severities = {message["severity"] for message in reply.get("messages", [])}
-            verdicts.append("env" in reply and "error" not in severities and not reply.get("sorries"))
+            verdicts.append(
+                "env" in reply and "error" not in severities and not reply.get("sorries")
+            )
         process.kill()
     return verdicts
 
@@ -78,15 +80,16 @@ def race(contestants: dict[str, Contestant], cases: list[Case], repeats: int) ->
                 verdicts[name] = contestant(cases, file)
                 times[name].append(time.perf_counter() - started)
     seconds = {name: round(statistics.median(values), 2) for name, values in times.items()}
-    peers = [name for name in contestants if name != "oprover"]
+    others = [name for name in contestants if name != "oprover"]
+    peers = [name for name in others if not name.startswith("oprover")]
     return {
         "checks": len(cases),
         "verified": sum(verdicts["oprover"]),
         "seconds": seconds,
         "ratio": {peer: round(seconds[peer] / seconds["oprover"], 2) for peer in peers},
         "other_verdicts": {
-            peer: sum(a != b for a, b in zip(verdicts["oprover"], verdicts[peer], strict=True))
-            for peer in peers
+            name: sum(a != b for a, b in zip(verdicts["oprover"], verdicts[name], strict=True))
+            for name in others
         },
     }
 
@@ -108,7 +111,10 @@ def main() -> None:
     options = parser.parse_args()
 
     lean = asyncio.run(find_lean())
-    contestants: dict[str, Contestant] = {"oprover": oprover}
+    contestants: dict[str, Contestant] = {
+        "oprover": partial(oprover, []),
+        "oprover --first-error": partial(oprover, ["--first-error"]),
+    }
     if options.community:
         contestants["community"] = partial(repl, options.community, lean, {})
     if options.interact:

@@ -71,7 +71,9 @@ def unrelated(seed: int, problems: int) -> list[Case]:
     """One attempt at each problem, of up to four steps. About half are right."""
     generator = random.Random(seed)
     return [
-        writer.case([writer.step(i, generator.random() < 0.7) for i in range(generator.randint(0, 4))])
+        writer.case(
+            [writer.step(i, generator.random() < 0.7) for i in range(generator.randint(0, 4))]
+        )
         for writer in (_Writer(generator, number) for number in range(problems))
     ]
 

@@ -17,12 +17,13 @@ from cachetools import LRUCache
 from lean_repl.build import worker_executable
 from lean_repl.errors import ProblemError, SetupError
 from lean_repl.judge import Judge, Problem, digest
+from lean_repl.launch import Launch, WorkerSettings
 from lean_repl.limits import Limits
 from lean_repl.pool import Pool
 from lean_repl.source import Declaration, Hole, Offsets, normalize
 from lean_repl.toolchain import Toolchain, is_project, managed_lean
 from lean_repl.verdict import Reason, Verdict
-from lean_repl.worker import Launch, Worker, WorkerLost
+from lean_repl.worker import Worker, WorkerLost
 
 # Only routes a problem to a warm worker: Lean itself reads the header.
 _HEADER_LINE = re.compile(r"\n((?:module|prelude)\b|(?:public |meta )*import [^\n]*)")
@@ -35,8 +36,9 @@ class Checker:
     """Use as `async with Checker() as checker`. Entering finds Lean, or installs it.
 
     `paranoid` rechecks each accepted proof in a fresh process, with the kernel alone. Allowing the
-    axiom `Lean.ofReduceBool` allows `native_decide`. Without `reuse`, each attempt is elaborated
-    from its start, which is slower and gives the same verdicts.
+    axiom `Lean.ofReduceBool` allows `native_decide`. With `first_error`, Lean stops at an attempt's
+    first error, which is then all its feedback. Without `reuse`, each attempt is elaborated from
+    its start, which is slower and gives the same verdicts.
     """
 
     toolchain: Toolchain
@@ -51,16 +53,16 @@ class Checker:
         *,
         allowed_axioms: Iterable[str] = (),
         paranoid: bool = False,
+        first_error: bool = False,
         reuse: bool = True,
     ) -> None:
         self.workers = workers or psutil.cpu_count(logical=False) or 1
         self.limits = limits or Limits()
         self._project = Path(project) if project else None
-        self._allowed_axioms = tuple(allowed_axioms)
-        if "sorryAx" in self._allowed_axioms:
+        if "sorryAx" in (axioms := tuple(allowed_axioms)):
             raise SetupError("the axiom sorryAx cannot be allowed: it proves everything")
+        self._settings = WorkerSettings(self.limits, axioms, first_error, reuse)
         self._paranoid = paranoid
-        self._reuse = reuse
         self._resources = AsyncExitStack()
         # Samples repeat each other often.
         self._verdicts: LRUCache[bytes, Verdict] = LRUCache(_REMEMBERED_CHARACTERS, _size)
@@ -144,9 +146,7 @@ class Checker:
         executable = worker_executable(self.toolchain)
         async with AsyncExitStack() as resources:
             scratch = Path(resources.enter_context(tempfile.TemporaryDirectory(prefix="lean-")))
-            launch = Launch(
-                self.toolchain, executable, scratch, self.limits, self._allowed_axioms, self._reuse
-            )
+            launch = Launch(self.toolchain, executable, scratch, self._settings)
             self._judge = Judge(launch, self._paranoid)
             self._pool = Pool(self.workers, lambda: Worker(launch))
             resources.push_async_callback(self._pool.close)

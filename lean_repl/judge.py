@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from lean_repl.launch import Launch
 from lean_repl.source import Offsets, normalize
 from lean_repl.verdict import Proof, Reason, Verdict
-from lean_repl.worker import Launch, Worker, WorkerLost
+from lean_repl.worker import Worker, WorkerLost
 
 _TRIES = 4
 
@@ -66,7 +67,7 @@ class Judge:
             "certificate": certificate and str(certificate),
         }
         try:
-            reply = await worker.ask({"check": request}, self.launch.limits.seconds)
+            reply = await worker.ask({"check": request}, self.launch.settings.limits.seconds)
             if rejected := reply.get("rejected"):
                 return Verdict(Reason(rejected["reason"]), rejected["feedback"])
             if "accepted" not in reply:
@@ -86,7 +87,7 @@ class Judge:
         fresh = Worker(self.launch)
         try:
             request = {"recheck": {"certificate": certificate}}
-            reply = await fresh.ask(request, self.launch.limits.load_seconds)
+            reply = await fresh.ask(request, self.launch.settings.limits.load_seconds)
         except WorkerLost as lost:
             return Verdict(Reason.CHECKER_FAULT, f"the recheck did not end: {lost}\n")
         finally:

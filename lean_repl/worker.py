@@ -8,54 +8,18 @@ import resource
 import signal
 import sys
 import time
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import psutil
 
-from lean_repl.limits import Limits
-from lean_repl.toolchain import Toolchain
+from lean_repl.launch import Launch
 from lean_repl.verdict import Reason
 
-_SANDBOX = Path(__file__).with_name("sandbox.py")
 _WATCH_SECONDS = 0.1
 _INTERRUPT_SECONDS = 0.5
 _SCRATCH_FILE_BYTES = 1 << 30
 _RESERVED_BYTES = 4 << 30
 _PROBLEMS_PER_PROCESS = 2000
-
-
-@dataclass(frozen=True)
-class Launch:
-    """How the workers of one checker start."""
-
-    toolchain: Toolchain
-    executable: Path
-    scratch: Path
-    limits: Limits
-    allowed_axioms: tuple[str, ...]
-    reuse: bool
-
-    @property
-    def command(self) -> list[str | Path]:
-        settings = {
-            "heartbeats": self.limits.heartbeats,
-            "feedbackCharacters": self.limits.feedback_characters,
-            "axioms": self.allowed_axioms,
-            "reuse": self.reuse,
-        }
-        serve: list[str | Path] = [self.executable, "serve", "/dev/fd/3", json.dumps(settings)]
-        return [sys.executable, "-I", "-S", _SANDBOX, self.scratch, *serve]
-
-    @property
-    def environment(self) -> dict[str, str]:
-        return self.toolchain.environment | {
-            "TMPDIR": str(self.scratch),
-            "LEAN_NUM_THREADS": "1",
-            # conda-forge's Lean spends a fifth of its time in glibc's `malloc`. This halves that.
-            "GLIBC_TUNABLES": "glibc.malloc.tcache_count=4096:glibc.malloc.hugetlb=1",
-        }
 
 
 class WorkerLost(Exception):
@@ -69,7 +33,7 @@ class Worker:
 
     def __init__(self, launch: Launch) -> None:
         self._launch = launch
-        self._limits = launch.limits
+        self._limits = launch.settings.limits
         self._process: asyncio.subprocess.Process | None = None
         self._warm_bytes = 0
         self._weighed_at = 0.0
@@ -99,7 +63,9 @@ class Worker:
             await self.stop()
             raise
         assert process.stdin
-        process.stdin.write(json.dumps(request, ensure_ascii=False).encode(errors="replace") + b"\n")
+        process.stdin.write(
+            json.dumps(request, ensure_ascii=False).encode(errors="replace") + b"\n"
+        )
         try:
             reply: dict[str, Any] = json.loads(await self._line(process, seconds))
         except BaseException:

@@ -1,5 +1,3 @@
-import Repl.Serve
 import Reuse.Commands
 
-def main (arguments : List String) : IO Unit := do
-  Repl.run (some (← Reuse.shortcut)) arguments
+def main : List String → IO Unit := Repl.run (some Reuse.shortcut)

@@ -68,6 +68,11 @@ def parse(arguments: list[str]) -> argparse.Namespace:
             help="recheck each accepted proof in a fresh process, with the kernel alone",
         )
         checking.add_argument(
+            "--first-error",
+            action="store_true",
+            help="stop at an attempt's first error, and report no other",
+        )
+        checking.add_argument(
             "--allow-axiom",
             action="append",
             default=[],

@@ -11,4 +11,5 @@ def checker_for(file: Path, options: Namespace) -> Checker:
         options.project or project_around(file),
         allowed_axioms=options.allow_axiom,
         paranoid=options.paranoid,
+        first_error=options.first_error,
     )

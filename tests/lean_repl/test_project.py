@@ -1,44 +1,69 @@
-"""A Lake project with syntax of its own, as Mathlib has."""
+"""A Lake project that depends on one with syntax, tactics and attributes, as Mathlib has."""
 
 import subprocess
 
 import pytest
 
-from lean_repl import Checker, Reason, project_around
+from lean_repl import BlockingChecker, Checker, Reason, project_around
 
-LIBRARY = """\
+FILES = {
+    "tools/lakefile.toml": 'name = "tools"\n[[lean_lib]]\nname = "Tools"\n',
+    "tools/Tools.lean": """\
 import Lean
 open Lean Elab Tactic
 
+register_simp_attr own_simp
 macro "lemma " name:declId signature:declSig value:declVal : command =>
   `(theorem $name $signature $value)
 elab "crush" : tactic => do evalTactic (← `(tactic| omega))
 elab "perform " action:term : tactic => do
   (← unsafe Term.evalTerm (IO Unit) (.app (.const ``IO []) (.const ``Unit [])) action)
-"""
-STATEMENT = "lemma t (a b : Nat) : a + b = b + a := by "
+elab "cheat" : tactic => do
+  let goal ← getMainGoal
+  let name ← withOptions (debug.skipKernelTC.set · true) do
+    Meta.mkAuxLemma [] (← goal.getType) (mkConst ``True.intro)
+  goal.assign (mkConst name)
+elab "die" : tactic => do IO.Process.exit 3
+""",
+    "own/lakefile.toml": 'name = "own"\n[[require]]\nname = "tools"\npath = "../tools"\n'
+    '[[lean_lib]]\nname = "Own"\n',
+    "own/Own.lean": "import Tools\n@[own_simp] def twice (n : Nat) := n + n\n",
+}
+TWICE = "lemma t (a : Nat) : twice a = 2 * a := by\n  "
 
 
 @pytest.fixture(scope="module")
-def project(checker, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("project")
-    (folder / "lakefile.toml").write_text('name = "own"\n[[lean_lib]]\nname = "Own"\n')
-    (folder / "Own.lean").write_text(LIBRARY)
+def folder(checker, tmp_path_factory):
+    root = tmp_path_factory.mktemp("projects")
+    for name, text in FILES.items():
+        (root / name).parent.mkdir(exist_ok=True)
+        (root / name).write_text(text)
     lake = checker.toolchain.prefix / "bin" / "lake"
-    subprocess.run(
-        [lake, "build", "Own"], cwd=folder, env=checker.toolchain.environment, check=True
-    )
-    return folder
+    environment = checker.toolchain.environment
+    subprocess.run([lake, "build", "Own"], cwd=root / "own", env=environment, check=True)
+    return root / "own"
 
 
-def test_own_tactics_work_but_run_no_code_of_the_attempt(project, wait):
-    marker = project / "marker"
-    writes = f'first | perform IO.FS.writeFile "{marker}" "" | skip\n{" " * len(STATEMENT)}crush'
+@pytest.fixture(scope="module", params=[False, True], ids=["default", "paranoid"])
+def reason(folder, request):
+    project = project_around(folder / "Any.lean")
+    with BlockingChecker(Checker(1, project=project, paranoid=request.param)) as checker:
+        yield lambda head, proof: checker.check(f"import Own\n{head}sorry", head + proof).reason
 
-    async def scenario():
-        async with Checker(1, project=project_around(project / "Any.lean")) as checker:
-            problem = f"import Own\n{STATEMENT}sorry"
-            return [(await checker.check(problem, STATEMENT + p)).reason for p in ("crush", writes)]
 
-    assert wait(scenario()) == [Reason.VERIFIED, Reason.RUNS_CODE]
-    assert not marker.exists()
+def test_its_syntax_tactics_and_attributes_work(reason):
+    assert reason(TWICE, "simp only [own_simp]\n  crush") is Reason.VERIFIED
+    assert reason(TWICE, "crush") is Reason.ERROR
+
+
+def test_its_tactics_run_no_code_of_the_attempt(reason):
+    proof = "first | perform IO.Process.exit 3 | skip\n  simp only [own_simp]\n  crush"
+    assert reason(TWICE, proof) is Reason.RUNS_CODE
+
+
+def test_a_tactic_cannot_get_round_the_kernel(reason):
+    assert reason("lemma t : False := by ", "cheat") is Reason.KERNEL
+
+
+def test_crashing_twice_is_a_rejection(reason):
+    assert reason(TWICE, "die") is Reason.CRASH

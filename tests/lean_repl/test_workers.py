@@ -2,16 +2,20 @@ import asyncio
 import subprocess
 import sys
 import time
+from collections import defaultdict
+from unittest.mock import Mock
 
 import psutil
 import pytest
 
-from lean_repl import Checker, Limits, Reason
+from lean_repl import BlockingChecker, Checker, Limits, Reason, Status
+from lean_repl.pool import Pool
 
 PROBLEM = "theorem t (a b : Nat) : a + b = b + a := sorry"
 PROOF = "theorem t (a b : Nat) : a + b = b + a := by omega"
 ENDLESS = """set_option maxHeartbeats 0
 theorem s (a b : Nat) : a + b = 0 := by repeat rw [Nat.add_comm]"""
+HUGE = "example : 1 <<< 4000000000 % 3 = 1 := by decide +kernel"
 
 
 def workers(parent=None):
@@ -22,7 +26,7 @@ def workers(parent=None):
     ("limits", "attempt", "reason"),
     [
         (Limits(seconds=1), ENDLESS, Reason.TIMEOUT),
-        (Limits(memory_bytes=300 << 20), ENDLESS, Reason.MEMORY),
+        (Limits(memory_bytes=300 << 20), HUGE, Reason.MEMORY),
         (Limits(attempt_characters=100), PROOF + " " * 100, Reason.TOO_LARGE),
     ],
     ids=["time", "memory", "size"],
@@ -47,6 +51,50 @@ def test_killed_workers_lose_no_check(checker, wait):
         return await asyncio.gather(*checks)
 
     assert all(verdict.verified for verdict in wait(scenario()))
+
+
+def test_a_worker_that_is_always_killed_gives_no_rejection(wait):
+    async def scenario():
+        others = workers()
+        async with Checker(1) as checker:
+            check = asyncio.create_task(checker.check(PROBLEM, ENDLESS))
+            while not check.done():
+                await asyncio.sleep(0.6)
+                for worker in workers() - others:
+                    worker.kill()
+            return check.result()
+
+    assert wait(scenario()).status is Status.UNKNOWN
+
+
+def test_a_timeout_keeps_the_imports_unless_lean_is_stuck():
+    others = workers()
+    with BlockingChecker(Checker(1, Limits(seconds=1))) as checker:
+        assert checker.check(PROBLEM, PROOF).verified
+        [warm] = workers() - others
+        assert checker.check(PROBLEM, ENDLESS).reason is Reason.TIMEOUT
+        assert workers() - others == {warm}
+        warm.suspend()
+        assert checker.check(PROBLEM, f"{PROOF} ").reason is Reason.TIMEOUT
+        assert not warm.is_running()
+        assert checker.check(PROBLEM, f"{PROOF}  ").verified
+
+
+def test_a_problem_returns_to_the_worker_that_holds_it(wait):
+    pool = Pool(2, lambda: Mock(load_seconds=0))
+    met = defaultdict(list)
+
+    async def job(problem):
+        async with pool.lease("imports", problem) as worker:
+            met[problem].append(worker)
+            await asyncio.sleep(0)
+
+    async def scenario():
+        await asyncio.gather(*(job(problem) for problem in "ab" + "a" * 9 + "b" * 9))
+
+    wait(scenario())
+    assert len(set(met["a"])) == len(set(met["b"])) == 1
+    assert met["a"][0] is not met["b"][0]
 
 
 def test_a_cancelled_check_does_not_answer_the_next(wait):

@@ -39,9 +39,12 @@ def elaborateAttempt (elaborator : Elaborator) (problem : Problem) (text : Strin
     CheckM Elaborated := do
   let settings ← read
   let input := mkInputContext text "attempt.lean"
-  let (header, start, _) ← parseHeader input
-  let mut result : Elaborated := { state := problem.start, dropped := #[spanOf header.raw] }
-  let mut position := start
+  let mut result : Elaborated := { state := problem.start }
+  let mut position : ModuleParserState := {}
+  -- `parseHeader` builds an environment, which takes as long as a short proof.
+  if ["import", "module", "prelude"].any (text.contains ·) then
+    let (header, start, _) ← parseHeader input
+    (result, position) := ({ result with dropped := #[spanOf header.raw] }, start)
   let mut cursor := 0
   repeat
     let mut parsed := parse input result.state position
@@ -76,8 +79,10 @@ def elaborateAttempt (elaborator : Elaborator) (problem : Problem) (text : Strin
     if let some index := repeated then
       cursor := index + 1
       result := { result with dropped := result.dropped.push (spanOf stx) }
-  if result.messages.any isError then
-    rejectWith .error (← render result.messages settings.feedbackCharacters)
+    if settings.firstError && result.messages.any isError then break
+  if let some error := result.messages.find? isError then
+    let shown := if settings.firstError then #[error] else result.messages
+    rejectWith .error (← render shown settings.feedbackCharacters)
   if let some hole := result.commands.findSome? (·.1.find? isHole) then
     rejectAt input hole .sorry "the attempt holds a `sorry`"
   return result

@@ -1,3 +1,4 @@
+import Repl.Kernel
 import Repl.Settings
 import Repl.Statement
 
@@ -8,9 +9,6 @@ no parser, no elaborator, and no code of the imports.
 
 namespace Repl
 open Lean
-
-def replay (env : Environment) (constants : Array ConstantInfo) : IO Environment :=
-  env.replay (constants.foldl (init := {}) fun byName info => byName.insert info.name info)
 
 /-- Says that `found` has the type that the problem gave `target`. -/
 def claim (problem : Problem) (target found : ConstantInfo) : ConstantInfo :=

@@ -28,7 +28,7 @@ def checkAxioms (problem : Problem) (env : Environment) (added : Array ConstantI
 def findTarget (problem : Problem) (env : Environment) (added : Array ConstantInfo)
     (target : ConstantInfo) : CheckM ConstantInfo := do
   let candidates := added.filter fun info =>
-    -- `replay` passes over what is unsafe or partial.
+    -- The kernel check passes over what is unsafe or partial.
     answersTo target.name info.name && (info matches .thmInfo _ | .defnInfo _)
       && !info.isUnsafe && !info.isPartial
   let name := displayName target.name
@@ -37,13 +37,16 @@ def findTarget (problem : Problem) (env : Environment) (added : Array ConstantIn
     | reject .statement_changed s!"the attempt changes the statement of `{name}`"
   return found
 
-/-- Nothing here trusts `elaborator`: the kernel sees all that it added, whatever the options were. -/
-def check (elaborator : Elaborator) (problem : Problem) (text : String)
+/--
+The kernel sees all that `elaborator` added. If that has not been through the kernel yet, `limits`
+are those to which plain `lean` would hold it.
+-/
+def check (elaborator : Elaborator) (limits : Options) (problem : Problem) (text : String)
     (certificate : Option System.FilePath) : CheckM Acceptance := do
   let attempt ← elaborateAttempt elaborator problem text
   let env := attempt.state.env
   let added := addedConstants problem.start.env env
-  if let .error error ← (replay problem.start.env added).toBaseIO then
+  if let .error error ← (checkInKernel problem.start.env limits added).toBaseIO then
     reject .kernel (toString error)
   let found ← problem.targets.mapM (findTarget problem env added)
   checkAxioms problem env added

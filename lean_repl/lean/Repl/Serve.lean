@@ -29,13 +29,14 @@ structure Server where
 
 def Server.check (server : Server) (cancel : IO.CancelToken) (problem : Problem) (attempt : String)
     (certificate : Option System.FilePath) : IO (Except Rejection Acceptance) := do
-  let checkWith elaborator := (Repl.check elaborator problem attempt certificate server.settings).run
+  let checkWith elaborator limits :=
+    (Repl.check elaborator limits problem attempt certificate server.settings).run
   if let some shortcut := server.shortcut then
     -- Plain elaboration meets a fault of the kernel where it arises, and may get past it.
-    match ← (checkWith (shortcut.elaborator cancel)).toBaseIO with
+    match ← (checkWith (shortcut.elaborator cancel) problem.start.scopes.head!.opts).toBaseIO with
     | .error _ | .ok (.error ⟨.kernel, _⟩) => pure ()
     | .ok verdict => return verdict
-  checkWith (elaborate (cancel := cancel))
+  checkWith (elaborate cancel) (maxRecDepth.set (maxHeartbeats.set {} 0) 0)
 
 def Server.answer (server : Server) (cancel : IO.CancelToken) : Request → FilesM Json
   | .outline source => return json% {outlines: $(← outlineFile source)}
@@ -53,10 +54,11 @@ def Server.answer (server : Server) (cancel : IO.CancelToken) : Request → File
 
 def decode [FromJson α] (line : String) : IO α := IO.ofExcept (Json.parse line >>= fromJson?)
 
-def serve (shortcut : Option Shortcut) (path : String) (settings : Settings) : IO Unit := do
+def serve (shortcut : Option (Settings → IO Shortcut)) (path : String) (settings : Settings) : IO Unit := do
   let replies ← IO.FS.Handle.mk path .write
-  let server : Server := { settings, shortcut := shortcut.filter fun _ => settings.reuse, problems := ← IO.mkRef #[] }
-  let files ← IO.mkRef { afterImport := server.shortcut.elim id (·.afterImport) : Files }
+  let shortcut ← (shortcut.filter fun _ => settings.reuse).mapM (· settings)
+  let server : Server := { settings, shortcut, problems := ← IO.mkRef #[] }
+  let files ← IO.mkRef { afterImport := shortcut.elim id (·.afterImport) : Files }
   let mut cancel ← IO.CancelToken.new
   repeat
     let line ← (← IO.getStdin).getLine
@@ -70,7 +72,7 @@ def serve (shortcut : Option Shortcut) (path : String) (settings : Settings) : I
       replies.putStrLn reply.compress
       replies.flush
 
-def run (shortcut : Option Shortcut) (arguments : List String) : IO Unit := do
+def run (shortcut : Option (Settings → IO Shortcut)) (arguments : List String) : IO Unit := do
   initSearchPath (← findSysroot)
   match arguments with
   | ["serve", replies, settings] => serve shortcut replies (← decode settings)

@@ -103,8 +103,10 @@ def elaborator (history : IO.Ref History) (current : IO.Ref (Option (IO.Ref Memo
     else { older := recent }
   return run.result
 
-def shortcut : IO Shortcut := do
+def shortcut (settings : Settings) : IO Shortcut := do
   let current ← IO.mkRef none
-  return { afterImport := wrapTactics current, elaborator := elaborator (← IO.mkRef {}) current }
+  return {
+    afterImport := wrapTactics current settings.firstError
+    elaborator := elaborator (← IO.mkRef {}) current }
 
 end Reuse

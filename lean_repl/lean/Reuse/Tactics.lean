@@ -120,12 +120,16 @@ def withKernel (run : Tactic) : Tactic := fun tactic =>
   withOptions (debug.skipKernelTC.set · false) (run tactic)
 
 /-- Makes each tactic of `env` consult the memo that `current` holds when the tactic runs. -/
-def wrapTactics (current : IO.Ref (Option (IO.Ref Memo))) (env : Environment) : Environment :=
+def wrapTactics (current : IO.Ref (Option (IO.Ref Memo))) (stopsAtError : Bool)
+    (env : Environment) : Environment :=
   tacticElabAttribute.ext.modifyState env fun state =>
     let wrap (entry : KeyedDeclsAttribute.AttributeEntry Tactic) :=
       let run := if entry.key == ``Parser.Tactic.decide then withKernel entry.value else entry.value
       { entry with value := fun tactic => do
           let some memo ← current.get | entry.value tactic
+          -- `first` can take back an error, but not one that a snapshot has reported.
+          if stopsAtError && (← Core.getMessageLog).reported.any (·.severity matches .error) then
+            throwAbortTactic
           remembering memo entry.declName run tactic }
     { state with table := state.table.fold (init := state.table) fun table kind entries =>
         table.insert kind (entries.map wrap) }
