@@ -19,7 +19,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from traffic import Case, recorded, repairs, unrelated, with_repeats
+from traffic import Case, library, recorded, repairs, unrelated, with_repeats
 
 from lean_repl import Checker, Toolchain
 
@@ -105,6 +105,7 @@ def main() -> None:
     parser.add_argument("--interact", type=Path, help="augustepoiroux/repl's executable")
     parser.add_argument("--run", type=Path, help="a run of `oprover evolve`, for its rollouts")
     parser.add_argument("--problems", type=int, default=12, help="for the made-up repairs")
+    parser.add_argument("--module", default="Init.Data.List.Nat.TakeDrop", help="for real proofs")
     parser.add_argument("--only", default="", help="time the traffic whose name holds this")
     parser.add_argument("--repeats", type=int, default=1)
     parser.add_argument("--seed", type=int, default=0)
@@ -123,6 +124,7 @@ def main() -> None:
     traffic = {
         "one step repaired": with_repeats(repairs(seed, problems, keeps_rest=True), seed),
         "rest rewritten": with_repeats(repairs(seed, problems, keeps_rest=False), seed),
+        "library": library(lean, options.module, seed),
         "unrelated": with_repeats(unrelated(seed, 15 * problems), seed),
     } | ({"recorded": recorded(options.run)} if options.run else {})
 

@@ -4,11 +4,15 @@ The rounds of a rollout come one after another, the order that suits a REPL best
 """
 
 import random
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from lean_repl import Toolchain, mine
+
 HEADER = "import Std\n\n"
 _VARIABLES = "abcde"
+_LEMMA = re.compile(r"(?<=\[|,) ?[A-Za-z][\w.]*_[\w.?']+")
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,30 @@ def recorded(run: Path, name: str = "iteration_1_pool") -> list[Case]:
         for turn in rollout.rounds
         if turn.code
     ]
+
+
+def library(lean: Toolchain, module: str, seed: int) -> list[Case]:
+    """Four rollouts at each long tactic proof of a module, with lemmas wrong from the middle on.
+
+    Each round puts the first wrong lemma right.
+    """
+    generator = random.Random(seed)
+    [mined] = [found for found in mine(lean, [module]) if found.name == module]
+    lemmas = _LEMMA.findall("".join(theorem.proof for theorem in mined.theorems))
+    cases = []
+    for theorem in mined.theorems:
+        proof = theorem.proof
+        places = list(_LEMMA.finditer(proof, len(proof) // 2))
+        for _ in range(4 if proof.count("\n") >= 8 and places else 0):
+            chosen = generator.sample(places, min(len(places), generator.randint(1, 4)))
+            wrong = sorted((*place.span(), generator.choice(lemmas)) for place in chosen)
+            for repaired in range(min(4, len(wrong) + 1)):
+                text = proof
+                for start, stop, lemma in reversed(wrong[repaired:]):
+                    text = text[:start] + lemma + text[stop:]
+                context = mined.source[: theorem.start]
+                cases.append(Case(context, theorem.statement, theorem.statement + text))
+    return cases
 
 
 def repairs(seed: int, problems: int, keeps_rest: bool, steps: int = 12) -> list[Case]:

@@ -95,9 +95,11 @@ class Checker:
         if known := self._verdicts.get(key):
             return known
         async with self._pool.lease(_imports(posed.source), posed.digest) as worker:
-            if known := self._verdicts.get(key):
+            if known := self._verdicts.get(key) or self._verdicts.get(posed.digest):
                 return known
             verdict = await self._judge(worker, posed, attempt)
+            if verdict.reason is Reason.BAD_PROBLEM:  # Whatever the attempt is.
+                key = posed.digest
             is_settled = verdict.reason is not Reason.CHECKER_FAULT
             if is_settled and _size(verdict) < _REMEMBERED_CHARACTERS:
                 self._verdicts[key] = verdict

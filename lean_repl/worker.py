@@ -117,7 +117,7 @@ class Worker:
     def _set_hard_limits(self) -> None:
         """For what outruns the watch, such as one huge allocation."""
         if sys.platform == "linux" and self._process:
-            with contextlib.suppress(psutil.Error, OSError, ValueError):
+            with contextlib.suppress(psutil.Error, OSError, OverflowError, ValueError):
                 pid = self._process.pid
                 resource.prlimit(pid, resource.RLIMIT_FSIZE, (_SCRATCH_FILE_BYTES,) * 2)
                 # Stacks and mapped libraries count as data too, so it starts from what is there.

@@ -10,7 +10,7 @@ structure Settings where
   heartbeats : Nat
   feedbackCharacters : Nat
   /-- Allowed beside the standard ones. -/
-  axioms : Array Name
+  axioms : Array String
   /-- Whether one error is feedback enough, so that all after it can be skipped. -/
   firstError : Bool
   reuse : Bool
@@ -18,13 +18,13 @@ structure Settings where
 
 def standardAxioms : List Name := [``propext, ``Classical.choice, ``Quot.sound]
 
-def Settings.allowsNative (settings : Settings) : Bool := settings.axioms.contains `Lean.ofReduceBool
+def Settings.allowsNative (settings : Settings) : Bool := settings.axioms.contains "Lean.ofReduceBool"
 
 /-- `native_decide` and `bv_decide` compile a definition, and declare an axiom, under such a name. -/
 def isNative (name : Name) : Bool := name.components.contains `_native
 
 def Settings.allows (settings : Settings) (name : Name) : Bool :=
-  standardAxioms.contains name || settings.axioms.contains name
+  standardAxioms.contains name || settings.axioms.contains (toString name)
     || settings.allowsNative && (isNative name || name == `Lean.trustCompiler)
 
 def Settings.cap (settings : Settings) (wanted : Nat) : Nat :=
