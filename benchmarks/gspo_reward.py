@@ -12,11 +12,10 @@ from pathlib import Path
 
 from oprover.corpus.store import Corpus
 from oprover.corpus.trajectories import read_trajectories
-from oprover.evolve.loop import opened
 from oprover.evolve.run import Run
-from oprover.policy.model import Model
+from oprover.evolve.setup import opened
 from oprover.prover.rollout import Budget
-from oprover.train.gspo import score
+from oprover.train.gspo import judged_rounds, reward
 
 
 async def measure(run: Run, samples: int) -> list[dict[str, float]]:
@@ -30,9 +29,9 @@ async def measure(run: Run, samples: int) -> list[dict[str, float]]:
             hard = [corpus.goal(theorem.name) for theorem in pool if theorem.is_hard]
             rewards = []
             for checkpoint in (f"{name}_sft", name):
-                prover = steps.prover(Model.load(str(run.checkpoint(checkpoint))))
-                groups = await prover.roll_out(hard, budget, seed=1, label=checkpoint)
-                rewards.append([statistics.fmean(s.reward for s in score(g)) for g in groups])
+                await steps.sampler.serve(run.checkpoint(checkpoint))
+                groups = await steps.prover().roll_out(hard, budget, seed=1, label=checkpoint)
+                rewards.append([statistics.fmean(map(reward, judged_rounds(g))) for g in groups])
             gains = [after - before for before, after in zip(*rewards, strict=True)]
             rows.append(
                 {

@@ -28,7 +28,12 @@ prover:
   max_prompt_tokens: 384
   sampling: {max_tokens: 48, temperature: 1.0, top_p: 1.0}
 
-cpt: {epochs: 1.5, batch_size: 8, learning_rate: 3.0e-3, max_length: 256}
+cpt:
+  sources: [{path: corpus}]
+  tokens: 1_000_000
+  batch_size: 8
+  learning_rate: 3.0e-3
+  max_length: 256
 
 warm_start:
   lessons: {proofs: 20000, max_proof_characters: 48, repairs: 2500}
@@ -41,8 +46,8 @@ iteration:
   gspo:
     steps: 8
     theorems_per_step: 24
+    theorems_per_update: 24
     rollouts: {samples: 4, rounds: 3}
-    mini_batch_size: 512
     learning_rate: 5.0e-5
 
 evaluation: {samples: 4, rounds: 3}

@@ -16,7 +16,7 @@ prover:
   max_prompt_tokens: 256
   sampling: {max_tokens: 32}
 
-cpt: {epochs: 2, max_length: 128}
+cpt: {tokens: 40_000, max_length: 128}
 
 warm_start:
   lessons: {repairs: 200}

@@ -14,7 +14,7 @@ prover:
   max_prompt_tokens: 288
   sampling: {max_tokens: 28, temperature: 0.8}
 
-cpt: {epochs: 0.01, batch_size: 2, learning_rate: 1.0e-4}
+cpt: {tokens: 8192, batch_size: 2, learning_rate: 1.0e-4}
 
 warm_start:
   lessons: {proofs: 200, max_proof_characters: 24, repairs: 80}

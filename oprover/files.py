@@ -45,14 +45,22 @@ def read_versioned(path: Path, version: int) -> dict[str, Any]:
 
 def write_rows(path: Path, version: int, rows: Iterable[dict[str, Any]]) -> None:
     with replacing(path) as draft, draft.open("w", encoding="utf-8") as file:
-        for row in rows:
-            print(json.dumps({"format": version, **row}, ensure_ascii=False), file=file)
+        file.writelines(_line(version, row) for row in rows)
+
+
+def append_row(path: Path, version: int, row: dict[str, Any]) -> None:
+    with path.open("a", encoding="utf-8") as file:
+        file.write(_line(version, row))
 
 
 def read_rows(path: Path, version: int) -> Iterator[dict[str, Any]]:
     with path.open("rb") as file:
         for line in file:
             yield _parse_versioned(path, version, line)
+
+
+def _line(version: int, row: dict[str, Any]) -> str:
+    return json.dumps({"format": version, **row}, ensure_ascii=False) + "\n"
 
 
 def _parse_versioned(path: Path, version: int, text: bytes) -> dict[str, Any]:

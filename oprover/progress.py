@@ -8,11 +8,12 @@ from tqdm import tqdm
 T = TypeVar("T")
 
 
-def progress(label: str | None, total: int | None = None) -> "tqdm[NoReturn]":
+def progress(label: str | None, total: int | None = None, done: int = 0) -> "tqdm[NoReturn]":
     """A bar on standard error: on the first process only, and redrawn rarely in a log file."""
     return tqdm(
         desc=label,
         total=total,
+        initial=done,
         mininterval=0.2 if sys.stderr.isatty() else 20,
         maxinterval=60,
         dynamic_ncols=True,

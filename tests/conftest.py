@@ -1,14 +1,20 @@
 import asyncio
+import copy
 import subprocess
 import sys
 
 import pytest
+import torch
+from accelerate import Accelerator
 from hypothesis import settings
 
 from lean_repl import Checker, Limits
+from oprover.evolve.recipe import load_recipe
 from oprover.policy.base import Sample
+from oprover.train.ranks import Ranks
 from oprover.train.scratch import new_model
 from oprover.train.settings import Architecture
+from oprover.train.trainer import Trainer
 from retrieval.embedder import SentenceEmbedder
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -48,9 +54,31 @@ def embedder():
 
 @pytest.fixture
 def model():
-    architecture = Architecture(vocabulary=300, width=32, layers=2, heads=2, key_value_heads=1)
+    architecture = Architecture(vocabulary=300, width=64, layers=2, heads=2, key_value_heads=1)
     random = new_model(architecture, ["theorem t (a b : Nat) : a + b = b + a := by omega"], seed=0)
     return type(random)(random.network, random.chat, "float32")
+
+
+@pytest.fixture
+def trainer_for():
+    def build(model, **changes):
+        settings = load_recipe().model.model_copy(update={"precision": "float32", **changes})
+        return Trainer(copy.deepcopy(model), Ranks(), settings)
+
+    return build
+
+
+@pytest.fixture
+def gradients(monkeypatch):
+    """For each optimiser step from now on, its whole gradient, before it is clipped."""
+    seen = []
+
+    def keep(_, parameters, limit):
+        seen.append(torch.cat([p.grad.flatten() for p in parameters if p.requires_grad]))
+        return seen[-1].norm()
+
+    monkeypatch.setattr(Accelerator, "clip_grad_norm_", keep)
+    return seen
 
 
 @pytest.fixture(scope="session")

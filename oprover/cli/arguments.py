@@ -19,6 +19,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
         return added
 
     evolve = command("evolve", "run the whole training loop; the same line again resumes it")
+    evolve.set_defaults(stage=None)
     train = command("train", "run one stage of training")
     train.add_argument("stage", choices=["cpt", "sft", "gspo"])
     for training in (evolve, train):
@@ -28,7 +29,10 @@ def parse(arguments: list[str]) -> argparse.Namespace:
             metavar="CONFIG|key=value",
             help="a YAML file or a shipped recipe (default: cpu), then settings to override",
         )
-    evolve.add_argument("--output", type=Path, required=True, metavar="RUN")
+        training.add_argument(
+            "--dry-run", action="store_true", help="print the plan and a memory estimate, and stop"
+        )
+    evolve.add_argument("--output", type=Path, metavar="RUN", help="default: runs/evolve")
     train.add_argument("--output", type=Path, metavar="RUN", help="default: runs/STAGE")
 
     check = command("check", "judge attempts")

@@ -23,12 +23,19 @@ async def run(options: Namespace) -> int:
     words = options.recipe
     is_named = bool(words) and ("=" not in words[0] or Path(words[0]).is_file())
     recipe = load_recipe(words[0], words[1:]) if is_named else load_recipe(DEFAULT, words)
-    folder = Run(options.output or Path("runs", options.stage))
+    folder = Run(options.output or Path("runs", options.stage or "evolve"))
     folder.check_can_hold(recipe)
 
-    from oprover.evolve.loop import Loop, opened  # Takes seconds: after the checks that do not.
+    # These take seconds to import: after the checks that do not.
+    if options.dry_run:
+        from oprover.cli.dry_run import print_plan
 
-    async with opened(recipe, folder, options.project) as steps:
+        print_plan(recipe, options.stage)
+        return 0
+    from oprover.evolve.loop import Loop
+    from oprover.evolve.setup import opened
+
+    async with opened(recipe, folder, options.project, options.stage) as steps:
         if options.command == "train":
             await Loop(steps).train(options.stage)
         else:

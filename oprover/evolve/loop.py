@@ -1,33 +1,10 @@
 """The order of the steps: for the whole loop, and for one stage of training on its own."""
 
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, nullcontext
-from pathlib import Path
+from collections.abc import Awaitable, Callable
 
-from lean_repl import Checker
-from oprover.evolve.recipe import Recipe
-from oprover.evolve.run import Record, Run
+from oprover.evolve.run import Record
 from oprover.evolve.steps import Steps
-from oprover.policy.model import Model, compute_dtype, hide_weight_bars
-from oprover.train.ranks import Ranks
-from retrieval.embedder import SentenceEmbedder
-
-
-@asynccontextmanager
-async def opened(recipe: Recipe, run: Run, project: Path | None = None) -> AsyncIterator[Steps]:
-    """Tries all that the run will need before it creates or changes anything."""
-    hide_weight_bars()
-    ranks = Ranks()
-    if recipe.model.name and "initial" not in run.steps:
-        Model.load(recipe.model.name, dtype="auto")
-    embedder = SentenceEmbedder(recipe.embedder, compute_dtype(recipe.model.precision))
-    async with Checker(recipe.lean.workers, recipe.lean.limits, project) as checker:
-        await checker.self_test()
-        with run.claimed(recipe) if ranks.is_main else nullcontext():
-            ranks.wait()
-            yield Steps(recipe, run, ranks, checker, embedder)
-    ranks.accelerator.end_training()
 
 
 class Loop:
@@ -39,9 +16,9 @@ class Loop:
         steps, recipe = self._steps, self._steps.recipe
         proofs, repairs = await self._prepare()
         await self._stage("initial", {"corpus": proofs})
-        await self._together("cpt", steps.cpt, "initial")
+        await self._together("cpt", steps.training.cpt, "initial")
         await self._together(
-            "warm_start", steps.sft, "cpt", "warm_start_lessons", recipe.warm_start.sft
+            "warm_start", steps.training.sft, "cpt", "warm_start_lessons", recipe.warm_start.sft
         )
         await self._stage("warm_start", {"corpus": proofs, "repair_examples": repairs})
         start = "warm_start"
@@ -53,13 +30,20 @@ class Loop:
     async def train(self, stage: str) -> None:
         """One stage, from the recipe's model."""
         steps = self._steps
-        await self._prepare()
+        if stage == "sft" or not steps.recipe.model.name:
+            await self._prepare()
+        else:
+            await self._alone("library", steps.split)
+            await self._alone("initial", steps.first_model, "")
         if stage == "cpt":
-            await self._together("cpt", steps.cpt, "initial")
+            await self._together("cpt", steps.training.cpt, "initial")
         elif stage == "sft":
             settings = steps.recipe.warm_start.sft
-            await self._together("sft", steps.sft, "initial", "warm_start_lessons", settings)
+            await self._together(
+                "sft", steps.training.sft, "initial", "warm_start_lessons", settings
+            )
         else:
+            await self._alone("index", steps.index)
             await self._together("gspo_pool", steps.explore, "initial")
             await self._together("gspo", steps.gspo, "initial", "gspo_pool")
 
@@ -77,7 +61,7 @@ class Loop:
         pool, lessons, tuned = f"{name}_pool", f"{name}_lessons", f"{name}_sft"
         await self._together(pool, steps.explore, start)
         harvest = await self._alone(lessons, steps.harvest, start, pool)
-        await self._together(tuned, steps.sft, start, lessons, steps.recipe.iteration.sft)
+        await self._together(tuned, steps.training.sft, start, lessons, steps.recipe.iteration.sft)
         gspo = await self._together(name, steps.gspo, tuned, pool)
         return {
             "corpus": harvest["proofs"],
@@ -111,6 +95,7 @@ class Loop:
             run.steps[name] = ranks.gather([record])[0]
             if ranks.is_main:
                 run.save()
+                run.prune(self._steps.recipe.keep_checkpoints)
         self._seconds += run.steps[name]["seconds"]
         return run.steps[name]
 

@@ -1,8 +1,9 @@
 """A recipe: every setting of a run, checked before any work starts."""
 
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import yaml
 from omegaconf import OmegaConf
@@ -18,7 +19,14 @@ from oprover.files import read_text
 from oprover.prover.prompt import Template
 from oprover.prover.rollout import Budget, ProverSettings
 from oprover.settings import Settings
-from oprover.train.settings import GspoSettings, ModelSettings, Supervised
+from oprover.train.settings import (
+    CptSettings,
+    GspoSettings,
+    ModelSettings,
+    SftSettings,
+    Snapshots,
+    VllmSettings,
+)
 
 DEFAULT = "cpu"
 SHIPPED = {path.stem: path for path in (Path(__file__).parents[1] / "configs").glob("*.yaml")}
@@ -29,15 +37,17 @@ class LeanSettings(Settings):
     """For each process. By default, one for each core."""
     seconds: PositiveFloat
     memory_gb: PositiveFloat
+    heartbeats: PositiveInt = Limits.heartbeats
 
     @property
     def limits(self) -> Limits:
-        return Limits(seconds=self.seconds, memory_bytes=int(self.memory_gb * 2**30))
+        memory = int(self.memory_gb * 2**30)
+        return Limits(seconds=self.seconds, memory_bytes=memory, heartbeats=self.heartbeats)
 
 
 class WarmStart(Settings):
     lessons: WarmStartLessons
-    sft: Supervised
+    sft: SftSettings
 
 
 class Iteration(Settings):
@@ -45,7 +55,7 @@ class Iteration(Settings):
     repairs: RepairFilter = RepairFilter()
     teach_first_tries: bool
     """Whether SFT also shows each verified reply as a first round. The paper's does not."""
-    sft: Supervised
+    sft: SftSettings
     gspo: GspoSettings
 
 
@@ -57,39 +67,52 @@ class Recipe(Settings):
     lean: LeanSettings
     library: LibrarySettings
     prover: ProverSettings
-    cpt: Supervised
+    cpt: CptSettings
     warm_start: WarmStart
     iteration: Iteration
     evaluation: Budget
+    vllm: VllmSettings | None = None
+    """Without it, each process samples with transformers."""
+    snapshots: Snapshots = Snapshots()
+    keep_checkpoints: PositiveInt | None = None
+    trackers: tuple[Literal["tensorboard", "wandb"], ...] = ()
+
+    def seed_for(self, step: str) -> int:
+        return zlib.crc32(f"{self.seed} {step}".encode())
 
 
 def load_recipe(name_or_path: str = DEFAULT, overrides: Sequence[str] = ()) -> Recipe:
-    """The default recipe, under the named one, under `key=value` overrides."""
-    path = Path(name_or_path)
-    if not path.is_file():
-        if name_or_path not in SHIPPED:
-            names = ", ".join(sorted(SHIPPED))
-            raise UserError(f"the recipe {name_or_path} is neither a file nor one of: {names}")
-        path = SHIPPED[name_or_path]
+    """The named recipe, over its `base` and under `key=value` overrides."""
     for override in overrides:
         if "=" not in override:
             raise UserError(f"`{override}` is not of the form key=value")
     try:
-        layers = [_read(SHIPPED[DEFAULT]), _read(path), OmegaConf.from_dotlist(list(overrides))]
+        layers = [*_layers(name_or_path, Path()), OmegaConf.from_dotlist(list(overrides))]
         recipe = Recipe.model_validate(OmegaConf.to_container(OmegaConf.merge(*layers)))
     except ValidationError as error:
         raise UserError("; ".join(map(_complaint, error.errors()))) from error
     except (yaml.YAMLError, OmegaConfBaseException, TypeError) as error:
-        raise UserError(f"cannot read the recipe {path}: {' '.join(str(error).split())}") from error
+        cause = " ".join(str(error).split())
+        raise UserError(f"cannot read the recipe {name_or_path}: {cause}") from error
     Template(recipe.prover.template)
     return recipe
 
 
-def _read(path: Path) -> Any:
+def _layers(name: str, folder: Path, above: Sequence[Path] = ()) -> list[Any]:
+    path = folder / name if (folder / name).is_file() else SHIPPED.get(name)
+    if path is None:
+        names = ", ".join(sorted(SHIPPED))
+        raise UserError(f"the recipe {name} is neither a file nor one of: {names}")
+    if any(map(path.samefile, above)):
+        raise UserError(f"the recipe {path} is its own base")
     text = read_text(path)
     if not isinstance(yaml.safe_load(text), dict | None):
         raise TypeError("expected lines of the form `key: value`")
-    return OmegaConf.create(text)
+    layer: Any = OmegaConf.create(text)
+    if path.samefile(SHIPPED[DEFAULT]):
+        return [layer]
+    base = str(layer.pop("base", SHIPPED[DEFAULT]))
+    return [*_layers(base, path.parent, [*above, path]), layer]
 
 
 def _complaint(error: Any) -> str:

@@ -1,5 +1,6 @@
 """The folder of a run, and the record of what in it is finished."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +16,13 @@ from oprover.files import read_versioned, write_text, write_versioned
 FORMAT = 1
 
 Record = dict[str, Any]
+
+# These say how far a run goes and on what machines, and not what it computes.
+_FREE_TO_CHANGE: dict[str, Any] = {
+    **dict.fromkeys(["iterations", "vllm", "snapshots", "keep_checkpoints", "trackers"], True),
+    "model": {"train_batch_tokens", "sample_batch_tokens", "gradient_checkpointing"},
+    "lean": {"workers"},
+}
 
 
 class Run:
@@ -36,6 +44,9 @@ class Run:
     def checkpoint(self, name: str) -> Path:
         return self.folder / "checkpoints" / name
 
+    def snapshots(self, name: str) -> Path:
+        return self.folder / "snapshots" / name
+
     def rows(self, kind: str, name: str) -> Path:
         return self.folder / kind / f"{name}.jsonl"
 
@@ -56,13 +67,20 @@ class Run:
     def save(self) -> None:
         write_versioned(self._summary, FORMAT, {"stages": self.stages, "steps": self.steps})
 
+    def prune(self, keep_checkpoints: int | None) -> None:
+        """Deletes the snapshots of finished steps, and all but the newest checkpoints."""
+        kept = [path for path in map(self.checkpoint, self.steps) if path.is_dir()]
+        old = kept[:-keep_checkpoints] if keep_checkpoints else []
+        for folder in [*map(self.snapshots, self.steps), *old]:
+            shutil.rmtree(folder, ignore_errors=True)
+
     def check_can_hold(self, recipe: Recipe) -> None:
         if self._config.is_file():
-            stored, wanted = self.recipe().model_dump(), recipe.model_dump()
-            # More iterations only add steps.
-            if changes := list(
-                _differences(stored | {"iterations": 0}, wanted | {"iterations": 0})
-            ):
+            stored, wanted = (
+                one.model_dump(mode="json", exclude=_FREE_TO_CHANGE)
+                for one in (self.recipe(), recipe)
+            )
+            if changes := list(_differences(stored, wanted)):
                 raise UserError(
                     f"{self.folder} was started with other settings ({'; '.join(changes)}): "
                     "restore them, or choose another --output"
@@ -93,7 +111,7 @@ class Run:
 
 def _differences(old: Record, new: Record, prefix: str = "") -> Iterator[str]:
     for key, value in new.items():
-        if isinstance(value, dict):
+        if isinstance(value, dict) and isinstance(old[key], dict):
             yield from _differences(old[key], value, f"{prefix}{key}.")
         elif old[key] != value:
             yield f"{prefix}{key} was {old[key]}, is {value}"

@@ -22,9 +22,13 @@ class Sampling(Settings):
 class Sample:
     text: str
     truncated: bool = False
-    prompt_ids: tuple[int, ...] = ()
-    reply_ids: tuple[int, ...] = ()
+    prompt_ids: Sequence[int] = ()
+    reply_ids: Sequence[int] = ()
     """As sampled, stop token included. Encoding `text` again may give others."""
+    log_probabilities: Sequence[float] = ()
+    """Of each reply token, under the distribution that it was drawn from."""
+    version: int = 0
+    """How many steps of GSPO the weights had taken since their checkpoint."""
 
 
 class Policy(Protocol):

@@ -21,11 +21,21 @@ class ChatTokenizer:
     def prompt(self, messages: Sequence[Message]) -> tuple[int, ...]:
         return self._encode_prompt(tuple((turn["role"], turn["content"]) for turn in messages))
 
+    def count_tokens(self, messages: Sequence[Message]) -> int:
+        return len(self.prompt(messages))
+
     def reply(self, text: str) -> tuple[int, ...]:
         return (*self.encode(text), self.stop_id)
 
     def encode(self, text: str) -> tuple[int, ...]:
         return self._ids(self._defuse(text))
+
+    def encode_all(self, texts: Sequence[str]) -> list[list[int]]:
+        """On every core."""
+        if not texts:
+            return []
+        defused = list(map(self._defuse, texts))
+        return list(self.tokenizer(defused, add_special_tokens=False, verbose=False).input_ids)
 
     def decode(self, ids: Sequence[int]) -> str:
         return str(self.tokenizer.decode(list(ids), skip_special_tokens=True))

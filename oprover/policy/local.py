@@ -14,7 +14,7 @@ class _Request:
     prompt: Ids
     sampling: Sampling
     seed: int
-    reply: asyncio.Future[Ids]
+    reply: asyncio.Future[Sample]
 
 
 class LocalPolicy:
@@ -27,17 +27,15 @@ class LocalPolicy:
         self._server: asyncio.Task[None] | None = None
 
     def count_tokens(self, messages: Sequence[Message]) -> int:
-        return len(self._model.chat.prompt(messages))
+        return self._model.chat.count_tokens(messages)
 
     async def sample(self, messages: Sequence[Message], sampling: Sampling, seed: int) -> Sample:
-        chat = self._model.chat
         future = asyncio.get_running_loop().create_future()
-        request = _Request(chat.prompt(messages), sampling, seed, future)
+        request = _Request(self._model.chat.prompt(messages), sampling, seed, future)
         self._waiting.append(request)
         if self._server is None or self._server.done():
             self._server = asyncio.create_task(self._serve())
-        reply = await request.reply
-        return Sample(chat.decode(reply), reply[-1] != chat.stop_id, request.prompt, reply)
+        return await request.reply
 
     async def _serve(self) -> None:
         self._model.network.eval()

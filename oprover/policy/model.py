@@ -29,6 +29,21 @@ def compute_dtype(precision: Precision) -> str:
     return "bfloat16" if is_native else "float32"
 
 
+def device() -> str:
+    """Under a launcher, `cuda` is this process's own GPU."""
+    return "cuda" if torch.cuda.is_available() else "cpu"
+
+
+def load_chat(name: str) -> ChatTokenizer:
+    try:
+        tokenizer = AutoTokenizer.from_pretrained(name)
+    except (OSError, ValueError) as error:
+        raise UserError(f"cannot load the tokenizer of {name}: {error}") from error
+    if not tokenizer.chat_template:
+        raise UserError(f"the model {name} has no chat template: use its instruct version")
+    return ChatTokenizer(tokenizer)
+
+
 def round_up(size: int) -> int:
     """Few distinct shapes: on a CPU each new one compiles kernels, dearer than padding."""
     return -(-size // 32) * 32
@@ -41,18 +56,20 @@ class Model:
     precision: Precision = "auto"
 
     @classmethod
-    def load(cls, name: str, precision: Precision = "auto", dtype: str = "float32") -> "Model":
+    def load(
+        cls,
+        name: str,
+        precision: Precision = "auto",
+        dtype: str = "float32",
+        to_device: bool = True,
+    ) -> "Model":
         """`dtype` is that of the weights. Small updates vanish in less than float32."""
         try:
             network = AutoModelForCausalLM.from_pretrained(name, dtype=dtype)
-            tokenizer = AutoTokenizer.from_pretrained(name)
         except (OSError, ValueError) as error:
             raise UserError(f"cannot load the model {name}: {error}") from error
-        if not tokenizer.chat_template:
-            raise UserError(f"the model {name} has no chat template: use its instruct version")
-        device = "cuda" if torch.cuda.is_available() else "cpu"
-        return cls(network.to(device), ChatTokenizer(tokenizer), precision)
+        return cls(network.to(device()) if to_device else network, load_chat(name), precision)
 
     def autocast(self) -> torch.autocast:
         enabled = compute_dtype(self.precision) == "bfloat16"
-        return torch.autocast(self.network.device.type, torch.bfloat16, enabled=enabled)
+        return torch.autocast(device(), torch.bfloat16, enabled=enabled)

@@ -84,6 +84,10 @@ class Prover:
         template = Template(settings.template)
         self._prompt = Prompter(template, settings.max_prompt_tokens, policy.count_tokens)
 
+    @property
+    def sampling(self) -> Sampling:
+        return self._settings.sampling
+
     async def roll_out(
         self, goals: Sequence[Goal], budget: Budget, seed: int, label: str | None = None
     ) -> list[Group]:

@@ -2,20 +2,24 @@
 
 from pathlib import Path
 
+from torch import Tensor
+
 from oprover.files import read_versioned, replacing, write_text, write_versioned
 from oprover.policy.model import Model
 from oprover.prover.prompt import Template
 from oprover.prover.rollout import ProverSettings
+from oprover.train.weights import write_model
 
 FORMAT = 1
 _SETTINGS = "oprover.json"
 _TEMPLATE = "oprover_prompt.jinja"
 
 
-def save_checkpoint(folder: Path, model: Model, settings: ProverSettings) -> None:
+def save_checkpoint(
+    folder: Path, model: Model, weights: dict[str, Tensor], settings: ProverSettings
+) -> None:
     with replacing(folder) as draft:
-        model.network.save_pretrained(draft)
-        model.chat.tokenizer.save_pretrained(draft)
+        write_model(draft, model, weights, untied=False)
         write_text(draft / _TEMPLATE, Template(settings.template).source)
         write_versioned(draft / _SETTINGS, FORMAT, settings.model_dump(exclude={"template"}))
 

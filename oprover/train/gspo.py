@@ -1,31 +1,31 @@
 """Group Sequence Policy Optimization over multi-round rollouts. Each round is one sample."""
 
-import random
 import statistics
-from collections.abc import AsyncIterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from lean_repl import Status
-from oprover.progress import tracked
-from oprover.prover.goal import Goal
-from oprover.prover.rollout import Group, Prover, Round
-from oprover.train.ranks import Ranks
+from oprover.prover.rollout import Group, Round
+from oprover.train.journal import Metrics
+from oprover.train.packing import Example
+from oprover.train.scorer import Scores, Scoring
 from oprover.train.settings import GspoSettings
-from oprover.train.supervised import Metrics
-from oprover.train.trainer import Example, Trainer
+from oprover.train.trainer import Trainer
 
 _VERIFIED_REWARD = 0.8
 _FORMAT_REWARD = 0.2
 
 
-@dataclass(frozen=True)
-class Scored:
+@dataclass(frozen=True, eq=False)
+class Experience:
     example: Example
-    reward: float
     advantage: float
+    sampled_log_probabilities: NDArray[np.float32]
 
 
 def reward(round: Round) -> float:
@@ -34,82 +34,101 @@ def reward(round: Round) -> float:
     return _VERIFIED_REWARD + _FORMAT_REWARD * round.reply.well_formed
 
 
-def score(group: Group) -> list[Scored]:
-    """The judged rounds of all the rollouts at one theorem, normalised as one group."""
-    rounds = [
-        round
-        for rollout in group.rollouts
-        for round in rollout.rounds
-        if round.verdict.status is not Status.UNKNOWN
-    ]
+def judged_rounds(group: Group) -> list[Round]:
+    rounds = (round for rollout in group.rollouts for round in rollout.rounds)
+    return [round for round in rounds if round.verdict.status is not Status.UNKNOWN]
+
+
+def experiences(group: Group) -> list[Experience]:
+    """The rounds at one theorem, normalised as one group. None if their rewards are all equal."""
+    rounds = judged_rounds(group)
     rewards = [reward(round) for round in rounds]
-    advantages = [0.0] * len(rewards)
-    if len(set(rewards)) > 1:
-        mean, spread = statistics.fmean(rewards), statistics.stdev(rewards)
-        advantages = [(value - mean) / spread for value in rewards]
+    if len(set(rewards)) < 2:
+        return []
+    mean, spread = statistics.fmean(rewards), statistics.stdev(rewards)
     return [
-        Scored(Example(round.sample.prompt_ids, round.sample.reply_ids), value, advantage)
-        for round, value, advantage in zip(rounds, rewards, advantages, strict=True)
-    ]
-
-
-def gspo_loss(
-    new: Tensor, old: Tensor, lengths: Tensor, advantages: Tensor, settings: GspoSettings
-) -> Tensor:
-    """For each sequence. Its ratio is the geometric mean of its tokens' ratios."""
-    ratio = ((new - old) / lengths).exp()
-    clipped = ratio.clamp(1 - settings.clip_low, 1 + settings.clip_high)
-    return -torch.minimum(ratio * advantages, clipped * advantages)
-
-
-def update(trainer: Trainer, samples: Sequence[Scored], settings: GspoSettings) -> None:
-    size = settings.mini_batch_size
-    batches = [samples[start : start + size] for start in range(0, len(samples), size)]
-    # The old log-probabilities are the trainer's own: a sampler's noise exceeds the clip range.
-    # The first mini-batch meets the weights that sampled it, so it needs no pass for them.
-    olds = [
-        trainer.log_probabilities([sample.example for sample in batch]) if index else None
-        for index, batch in enumerate(batches)
-    ]
-    for batch, old in zip(batches, olds, strict=True):
-        _step(trainer, batch, old, settings)
-
-
-def _step(
-    trainer: Trainer, batch: Sequence[Scored], old: Tensor | None, settings: GspoSettings
-) -> None:
-    def loss(indices: list[int], new: Tensor) -> Tensor:
-        lengths = new.new_tensor([len(batch[index].example.target) for index in indices])
-        advantages = new.new_tensor([batch[index].advantage for index in indices])
-        before = new.detach() if old is None else old[indices]
-        return gspo_loss(new, before, lengths, advantages, settings).sum() / len(batch)
-
-    trainer.step([sample.example for sample in batch], loss, settings.learning_rate)
-
-
-async def train_gspo(
-    trainer: Trainer,
-    prover: Prover,
-    ranks: Ranks,
-    goals: Sequence[Goal],
-    settings: GspoSettings,
-    seed: int,
-    label: str,
-) -> AsyncIterator[Metrics]:
-    """`prover` must sample from the weights that `trainer` trains. Yields each step's metrics."""
-    generator = random.Random(seed)
-    for step in tracked(label, range(settings.steps if goals else 0)):
-        chosen = generator.sample(goals, min(settings.theorems_per_step, len(goals)))
-        groups = await prover.roll_out(
-            ranks.share(chosen), settings.rollouts, generator.getrandbits(32)
+        Experience(
+            Example.of(round.sample.prompt_ids, round.sample.reply_ids),
+            (value - mean) / spread,
+            np.array(round.sample.log_probabilities, np.float32),
         )
-        samples = ranks.gather([sample for group in groups for sample in score(group)])
-        useful = [sample for sample in samples if sample.advantage]
-        generator.shuffle(useful)
-        update(trainer, useful, settings)
-        yield {
-            "step": step,
-            "reward": statistics.fmean([sample.reward for sample in samples] or [0]),
-            "rounds": len(samples),
-            "rounds_with_advantage": len(useful),
+        for round, value in zip(rounds, rewards, strict=True)
+        if round.sample.reply_ids
+    ]
+
+
+def update(
+    trainer: Trainer,
+    groups: Sequence[Sequence[Experience]],
+    settings: GspoSettings,
+    temperature: float,
+) -> Metrics:
+    """An optimiser step for each mini-batch of theorems. Returns means over all the rounds."""
+    count = -(-len(groups) // settings.theorems_per_update)
+    batches = [
+        _MiniBatch([one for group in groups[start::count] for one in group], settings)
+        for start in range(count)
+    ]
+    scoring = Scoring(temperature)
+    if settings.kl_weight and batches:
+        with trainer.as_reference():
+            for batch in batches:
+                batch.reference = trainer.log_probabilities(batch.examples, scoring)
+    # The old log-probabilities are the trainer's own: a sampler's noise exceeds the clip range.
+    # The first mini-batch meets the old weights themselves, so it needs no pass for them.
+    for batch in batches[1:]:
+        batch.old = trainer.log_probabilities(batch.examples, scoring)
+    scoring = Scoring(temperature, with_entropy=True)
+    steps = [trainer.step(b.examples, b.loss, settings.learning_rate, scoring) for b in batches]
+    rounds = trainer.ranks.gather([row for batch in batches for row in batch.observed])
+    return _means(steps) | _means(rounds) | {"updates": count, "rounds_with_advantage": len(rounds)}
+
+
+@dataclass
+class _MiniBatch:
+    experiences: list[Experience]
+    settings: GspoSettings
+    old: dict[int, Tensor] = field(default_factory=dict)
+    reference: dict[int, Tensor] = field(default_factory=dict)
+    observed: list[Metrics] = field(default_factory=list)
+
+    @property
+    def examples(self) -> list[Example]:
+        return [experience.example for experience in self.experiences]
+
+    def loss(self, indices: list[int], scores: Scores) -> Tensor:
+        losses = map(self._sequence_loss, indices, scores.log_probabilities, scores.entropies)
+        return torch.stack(list(losses)).sum() / len(self.experiences)
+
+    def _sequence_loss(self, index: int, new: Tensor, entropy: Tensor) -> Tensor:
+        settings, experience = self.settings, self.experiences[index]
+        old = self.old.get(index, new.detach())
+        ratio = (new - old).mean().exp()
+        clipped = ratio.clamp(1 - settings.clip_low, 1 + settings.clip_high)
+        gain, clipped_gain = ratio * experience.advantage, clipped * experience.advantage
+        sampled = old.new_tensor(experience.sampled_log_probabilities)
+        correction = (old - sampled).mean().exp().clamp(max=settings.max_correction)
+        loss = -correction * torch.minimum(gain, clipped_gain)
+        observed = {
+            "ratio": ratio,
+            "clip_fraction": clipped_gain < gain,
+            "entropy": entropy.mean(),
+            "sampler_kl": _divergence(sampled, old),
+            "correction": correction,
         }
+        if self.reference:
+            observed["reference_kl"] = _divergence(new, self.reference[index])
+            loss = loss + settings.kl_weight * observed["reference_kl"]
+        values = torch.stack([value.detach().float() for value in observed.values()]).tolist()
+        self.observed.append(dict(zip(observed, values, strict=True)))
+        return loss
+
+
+def _divergence(source: Tensor, other: Tensor) -> Tensor:
+    """An estimate of KL(source ‖ other) for each token, from tokens that `source` drew."""
+    gap = (other - source).clamp(max=20)
+    return (gap.expm1() - gap).mean()
+
+
+def _means(rows: Sequence[Metrics]) -> Metrics:
+    return {key: statistics.fmean(row[key] for row in rows) for key in (rows[0] if rows else ())}

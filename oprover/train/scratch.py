@@ -23,8 +23,15 @@ _WORD = r"[ _.]?[\p{L}]+|[ ]?\p{N}|[ ]?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
 
 def new_model(architecture: Architecture, texts: Iterable[str], seed: int) -> Model:
     tokenizer = _new_tokenizer(architecture.vocabulary, texts)
-    config = Qwen3Config(
-        vocab_size=len(tokenizer),
+    config = scratch_config(architecture)
+    config.vocab_size, config.eos_token_id = len(tokenizer), tokenizer.eos_token_id
+    torch.manual_seed(seed)
+    return Model(Qwen3ForCausalLM(config), ChatTokenizer(tokenizer))
+
+
+def scratch_config(architecture: Architecture) -> Qwen3Config:
+    return Qwen3Config(
+        vocab_size=architecture.vocabulary,
         hidden_size=architecture.width,
         intermediate_size=3 * architecture.width,
         num_hidden_layers=architecture.layers,
@@ -32,10 +39,7 @@ def new_model(architecture: Architecture, texts: Iterable[str], seed: int) -> Mo
         num_key_value_heads=architecture.key_value_heads,
         head_dim=architecture.width // architecture.heads,
         tie_word_embeddings=True,
-        eos_token_id=tokenizer.eos_token_id,
     )
-    torch.manual_seed(seed)
-    return Model(Qwen3ForCausalLM(config), ChatTokenizer(tokenizer))
 
 
 def _new_tokenizer(size: int, texts: Iterable[str]) -> PreTrainedTokenizerFast:

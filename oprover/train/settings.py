@@ -1,9 +1,17 @@
 """The training sections of a recipe. Apart from the code, so that checking them needs no torch."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
+from oprover.corpus.texts import TextSource
 from oprover.prover.rollout import Budget
 from oprover.settings import Settings
 
@@ -24,6 +32,11 @@ class Architecture(Settings):
         return self
 
 
+class Lora(Settings):
+    rank: PositiveInt = 32
+    alpha: PositiveInt = 32
+
+
 class ModelSettings(Settings):
     name: str | None
     """A folder or a hub name. Without one, `scratch` is built."""
@@ -32,10 +45,16 @@ class ModelSettings(Settings):
     train_batch_tokens: PositiveInt
     """Tokens in one forward pass. It sets the memory needed and does not change the result."""
     sample_batch_tokens: PositiveInt
+    gradient_checkpointing: bool = False
+    lora: Lora | None = None
 
 
-class Supervised(Settings):
-    epochs: NonNegativeFloat
+class Snapshots(Settings):
+    every_seconds: NonNegativeFloat = 600
+    keep: PositiveInt = 1
+
+
+class Schedule(Settings):
     batch_size: PositiveInt
     learning_rate: PositiveFloat
     max_length: int = Field(ge=2)
@@ -43,12 +62,39 @@ class Supervised(Settings):
     weight_decay: NonNegativeFloat = 0.01
 
 
+class CptSettings(Schedule):
+    tokens: NonNegativeInt
+    sources: tuple[TextSource, ...] = Field(min_length=1)
+
+
+class SftSettings(Schedule):
+    epochs: NonNegativeFloat
+
+
 class GspoSettings(Settings):
     steps: PositiveInt
     theorems_per_step: PositiveInt
+    theorems_per_update: PositiveInt
     rollouts: Budget
-    mini_batch_size: PositiveInt
-    """Rounds in one update."""
     learning_rate: PositiveFloat
     clip_low: PositiveFloat = 3e-4
     clip_high: PositiveFloat = 4e-4
+    kl_weight: NonNegativeFloat = 0
+    max_correction: float = Field(default=2, ge=1)
+    """The cap on a sample's weight for being likelier under the trainer than under the sampler."""
+    ahead: NonNegativeInt = 0
+    """How many steps sampling may run ahead of training."""
+
+
+class VllmSettings(Settings):
+    urls: tuple[Annotated[str, Field(pattern=r"^(?i:https?)://")], ...] = ()
+    """Running servers. Without any, `command` starts a server for each entry of `gpus`."""
+    command: str = "vllm"
+    gpus: tuple[tuple[NonNegativeInt, ...], ...] = Field(default=((),), min_length=1)
+    arguments: tuple[str, ...] = ()
+    transfer: Literal["folder", "nccl"] = "folder"
+    requests: PositiveInt = 128
+    """In flight from each process, for each server."""
+    tolerance: PositiveFloat = 0.1
+    start_seconds: PositiveFloat = 1800
+    reply_seconds: PositiveFloat = 7200

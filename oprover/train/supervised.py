@@ -1,59 +1,80 @@
-"""Continued pretraining and SFT: the same training, on different examples."""
+"""Continued pretraining and SFT: the same training, on different batches."""
 
 import math
-import random
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby, islice
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, Protocol
 
-from oprover.corpus.lessons import Lesson
-from oprover.corpus.store import Corpus
-from oprover.policy.chat import ChatTokenizer
-from oprover.progress import tracked
-from oprover.prover.prompt import Prompter
-from oprover.train.settings import Supervised
-from oprover.train.trainer import Example, Trainer
+import torch
 
-Metrics = dict[str, float]
-
-
-def pretraining_examples(corpus: Corpus, chat: ChatTokenizer, length: int) -> Iterator[Example]:
-    """The corpus's proofs, a file at a time. Whole files would give hidden proofs away."""
-    by_file = groupby(
-        corpus.proofs.values(), lambda proof: corpus.statements[proof.statement].source
-    )
-    for _, proofs in by_file:
-        tokens = (chat.stop_id, *chat.encode("\n\n".join(proof.code for proof in proofs)))
-        for start in range(0, len(tokens) - 1, length - 1):
-            yield Example(tokens[start : start + 1], tokens[start + 1 : start + length])
+from oprover.progress import progress
+from oprover.train.journal import Journal, Metrics
+from oprover.train.packing import Example
+from oprover.train.settings import Schedule
+from oprover.train.trainer import Trainer
 
 
-def sft_examples(
-    lessons: Iterable[Lesson], chat: ChatTokenizer, prompt: Prompter
-) -> Iterator[Example]:
-    for lesson in lessons:
-        yield Example(chat.prompt(prompt(lesson.state)), chat.reply(lesson.reply))
+@dataclass(frozen=True)
+class Batch:
+    examples: Sequence[Example]
+    position: Any = None
+    """JSON from which the batches after this one can be made again."""
+
+
+class Batches(Protocol):
+    @property
+    def steps(self) -> int: ...
+
+    @property
+    def counts(self) -> dict[str, Any]:
+        """What to report about the data."""
+
+    def after(self, steps: int, position: Any) -> Iterator[Batch]: ...
 
 
 def train_supervised(
-    trainer: Trainer, examples: Sequence[Example], settings: Supervised, seed: int, label: str
-) -> Iterator[Metrics]:
-    """Trains with a warm-up and a cosine decay, and yields each step's metrics."""
-    stream = islice(_shuffled_forever(examples, seed), round(len(examples) * settings.epochs))
-    batches = list(iter(lambda: list(islice(stream, settings.batch_size)), []))
-    warm_up = math.ceil(settings.warm_up * len(batches))
-    for step, batch in enumerate(tracked(label, batches)):
-        decay = (1 + math.cos(math.pi * step / len(batches))) / 2
-        rate = settings.learning_rate * min((step + 1) / (warm_up + 1), decay)
-        loss = _step(trainer, batch, rate)
-        yield {"step": step, "loss": loss, "learning_rate": rate, "tokens": sum(map(len, batch))}
+    trainer: Trainer, read: Callable[[], Batches], schedule: Schedule, journal: Journal, label: str
+) -> dict[str, Any]:
+    """Trains with a warm-up and a cosine decay.
+
+    The first rank alone reads, one batch ahead, so the data does not depend on how many there are.
+    """
+    ranks, done = trainer.ranks, len(journal.rows)
+    steps, counts = 0, {}
+    if ranks.is_main:
+        batches = read()
+        steps, upcoming = batches.steps, _read_ahead(batches.after(done, journal.position))
+    steps = ranks.from_main(lambda: steps)
+    with progress(label, steps, done) as bar:
+        for step in range(done, steps):
+            with journal.phase("data"):
+                batch = ranks.from_main(lambda: next(upcoming))
+            with journal.phase("training"):
+                metrics = supervised_step(trainer, batch.examples, _rate(schedule, step, steps))
+            journal.record(metrics, batch.position)
+            bar.update()
+    if ranks.is_main:
+        counts = batches.counts
+    return {**counts, "steps": steps}
 
 
-def _step(trainer: Trainer, batch: list[Example], rate: float) -> float:
-    targets = sum(len(example.target) for example in batch)
-    return trainer.step(batch, lambda _, scores: -scores.sum() / targets, rate)
+def supervised_step(trainer: Trainer, examples: Sequence[Example], rate: float) -> Metrics:
+    targets = sum(len(example.target) for example in examples)
+    metrics = trainer.step(
+        examples, lambda _, scores: -torch.cat([*scores.log_probabilities]).sum() / targets, rate
+    )
+    return metrics | {"learning_rate": rate, "target_tokens": targets}
 
 
-def _shuffled_forever(examples: Sequence[Example], seed: int) -> Iterator[Example]:
-    generator = random.Random(seed)
-    while examples:
-        yield from generator.sample(examples, len(examples))
+def _rate(schedule: Schedule, step: int, steps: int) -> float:
+    warm_up = (step + 1) / (math.ceil(schedule.warm_up * steps) + 1)
+    return schedule.learning_rate * min(warm_up, (1 + math.cos(math.pi * step / steps)) / 2)
+
+
+def _read_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
+    with ThreadPoolExecutor(1) as reader:
+        upcoming = reader.submit(next, batches, None)
+        while batch := upcoming.result():
+            upcoming = reader.submit(next, batches, None)
+            yield batch

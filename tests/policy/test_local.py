@@ -27,7 +27,7 @@ def test_a_narrow_nucleus_gives_what_transformers_generates(model):
     replies = decode(model, prompts, [0, 1, 2], Sampling(max_tokens=8, top_p=1e-6))
     for prompt, reply in zip(prompts, replies, strict=True):
         expected = model.network.generate(torch.tensor([prompt]), max_new_tokens=8, do_sample=False)
-        assert list(reply) == expected[0, len(prompt) :].tolist()
+        assert list(reply.reply_ids) == expected[0, len(prompt) :].tolist()
 
 
 def test_samples_follow_the_models_distribution(model):
@@ -35,10 +35,13 @@ def test_samples_follow_the_models_distribution(model):
         model.chat.prompt(user("a")),
         Sampling(max_tokens=1, temperature=0.1, top_p=1),
     )
-    counts = Counter(decode(model, [prompt] * 4000, range(4000), sampling))
+    samples = decode(model, [prompt] * 4000, range(4000), sampling)
+    counts = Counter(sample.reply_ids for sample in samples)
     expected = (model.network(torch.tensor([prompt])).logits[0, -1] / 0.1).softmax(-1).detach()
     for token in expected.topk(5).indices.tolist():
         assert counts[token,] / 4000 == pytest.approx(float(expected[token]), abs=0.025)
+    [token], [score] = samples[0].reply_ids, samples[0].log_probabilities
+    assert score == pytest.approx(float(expected[token].log()), abs=1e-4)
 
 
 def test_a_reply_does_not_depend_on_its_batch(model, wait):
@@ -48,5 +51,5 @@ def test_a_reply_does_not_depend_on_its_batch(model, wait):
         return await asyncio.gather(*requests)
 
     together = wait(replies(10_000))
-    assert together == wait(replies(1))
+    assert [s.reply_ids for s in together] == [s.reply_ids for s in wait(replies(1))]
     assert {sample.truncated for sample in together} == {True, False}

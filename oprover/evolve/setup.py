@@ -1,0 +1,59 @@
+"""Opening a run: everything that it will need is tried before anything is created or changed."""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+
+from accelerate.tracking import get_available_trackers
+
+from lean_repl import Checker
+from oprover.corpus.texts import CORPUS, Texts
+from oprover.errors import UserError
+from oprover.evolve.recipe import Recipe
+from oprover.evolve.run import Run
+from oprover.evolve.steps import Steps
+from oprover.policy.model import Model, compute_dtype, hide_weight_bars
+from oprover.train.ranks import Ranks
+from oprover.train.sampler import LocalSampler, Sampler
+from oprover.train.vllm.sampler import VllmSampler
+from retrieval.embedder import SentenceEmbedder
+
+
+@asynccontextmanager
+async def opened(
+    recipe: Recipe, run: Run, project: Path | None = None, stage: str | None = None
+) -> AsyncIterator[Steps]:
+    """With a `stage`, asks only for what that one needs."""
+    hide_weight_bars()
+    if missing := set(recipe.trackers) - set(map(str, get_available_trackers())):
+        raise UserError(f"trackers: run pip install {' '.join(sorted(missing))}")
+    ranks = Ranks(recipe.trackers, run.folder / "trackers")
+    ranks.from_main(lambda: _try_inputs(recipe, run, stage))
+    embedder = SentenceEmbedder(recipe.embedder, compute_dtype(recipe.model.precision))
+    async with AsyncExitStack() as stack:
+        checker = Checker(recipe.lean.workers, recipe.lean.limits, project)
+        await (await stack.enter_async_context(checker)).self_test()
+        sampler: Sampler = LocalSampler(recipe.model)
+        if recipe.vllm and stage in (None, "gspo"):
+            sampler = await stack.enter_async_context(
+                VllmSampler(recipe.vllm, recipe.model, recipe.prover, ranks, run.folder / "vllm")
+            )
+        ranks.from_main(lambda: stack.enter_context(run.claimed(recipe)))
+        run.refresh()
+        # So that a resumed run goes on in the same place in W&B.
+        name = f"{run.folder.resolve().name}-{recipe.seed_for(str(run.folder.resolve())):x}"
+        ranks.accelerator.init_trackers(
+            "oprover", init_kwargs={"wandb": {"id": name, "resume": "allow"}}
+        )
+        yield Steps(recipe, run, ranks, checker, embedder, sampler)
+        ranks.wait()
+    ranks.accelerator.end_training()
+
+
+def _try_inputs(recipe: Recipe, run: Run, stage: str | None) -> None:
+    if stage in (None, "cpt") and "cpt" not in run.steps:
+        for source in recipe.cpt.sources:
+            if source.path != CORPUS:
+                Texts.of_source(source)
+    if recipe.model.name and "initial" not in run.steps:
+        Model.load(recipe.model.name, dtype="auto", to_device=False)

@@ -1,0 +1,69 @@
+"""The sending end of vLLM's own weight transfer, as of vLLM 0.32. It needs no vLLM installed."""
+
+import asyncio
+import base64
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch.cuda import nccl
+
+from oprover.policy.vllm import Server
+from oprover.train.trainer import Trainer
+from oprover.train.weights import weight_shapes, whole_weights
+
+
+class NcclSender:
+    """Rank 0 of a group with every GPU of the servers. With no servers it only helps to gather."""
+
+    def __init__(self, servers: Sequence[Server], dtype: str) -> None:
+        self._servers, self._dtype = servers, dtype
+        self._communicator: Any = None
+
+    async def send(self, trainer: Trainer) -> None:
+        if self._servers and self._communicator is None:
+            await self._join(trainer)
+        shapes = weight_shapes(trainer.model.network)
+        announced = {
+            "names": list(shapes),
+            "dtype_names": [self._dtype] * len(shapes),
+            "shapes": list(shapes.values()),
+        }
+        await self._tell("/start_weight_update")
+        # A server answers only once it has received them all.
+        await asyncio.gather(
+            self._tell("/update_weights", {"update_info": announced}),
+            trainer.ranks.aside(self._broadcast, trainer),
+        )
+        await self._tell("/finish_weight_update")
+
+    async def _join(self, trainer: Trainer) -> None:
+        sizes = [(await s.ask("GET", "/get_world_size"))["world_size"] for s in self._servers]
+        identity, total = nccl.unique_id(), 1 + sum(sizes)
+        group = {"nccl_unique_id_b64": base64.b64encode(identity).decode(), "world_size": total}
+        invitations = [
+            server.ask(
+                "POST",
+                "/init_weight_transfer_engine",
+                {"init_info": group | {"rank_offset": 1 + sum(sizes[:index]), "packed": False}},
+            )
+            for index, server in enumerate(self._servers)
+        ]
+        await asyncio.gather(*invitations, trainer.ranks.aside(self._open, total, identity))
+
+    def _open(self, size: int, identity: bytes) -> None:
+        self._communicator = nccl.init_rank(size, identity, 0)
+        # vLLM's workers warm the group up with this, and wait for every member to.
+        nccl.all_reduce([torch.zeros(1, device="cuda")], comms=[self._communicator])
+        torch.cuda.synchronize()
+
+    def _broadcast(self, trainer: Trainer) -> None:
+        trainer.ranks.wait()
+        for _, weight in whole_weights(trainer.model.network):
+            if self._servers:
+                sent = weight.to("cuda", getattr(torch, self._dtype)).contiguous()
+                nccl.broadcast([sent], root=0, comms=[self._communicator])
+                torch.cuda.synchronize()
+
+    async def _tell(self, path: str, body: object = None) -> None:
+        await asyncio.gather(*(server.ask("POST", path, body) for server in self._servers))
