@@ -1,7 +1,10 @@
 import asyncio
 import copy
+import os
+import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import torch
@@ -19,6 +22,11 @@ from retrieval.embedder import SentenceEmbedder
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--vllm", metavar="COMMAND", help="test a real vLLM, and not a recording")
+    parser.addoption("--record", action="store_true", help="with --vllm: renew the recording")
 
 
 @pytest.fixture(scope="session")
@@ -88,6 +96,29 @@ def oprover():
         return subprocess.run(command, capture_output=True, text=True, **options)
 
     return run
+
+
+@pytest.fixture
+def two_processes():
+    """Starts a script under `accelerate launch`, with a shipped configuration."""
+    started = []
+
+    def launch(config, *arguments):
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            address = [
+                "--main_process_ip=127.0.0.1",
+                f"--main_process_port={free.getsockname()[1]}",
+            ]
+        options = [f"--config_file=configs/accelerate/{config}.yaml", "--num_processes=2", *address]
+        command = [sys.executable, "-m", "accelerate.commands.launch", *options, *arguments]
+        environment = os.environ | {"CUDA_VISIBLE_DEVICES": "", "GLOO_SOCKET_IFNAME": "lo"}
+        started.append(subprocess.Popen(command, cwd=Path(__file__).parents[1], env=environment))
+        return started[-1]
+
+    yield launch
+    for launcher in started:
+        launcher.terminate()
+        launcher.wait()
 
 
 @pytest.fixture(scope="session")

@@ -83,14 +83,15 @@ class VllmPolicy:
         return self._chat.count_tokens(messages)
 
     async def sample(self, messages: Sequence[Message], sampling: Sampling, seed: int) -> Sample:
+        """Ignores the seed: one for each request slows vLLM, and crashes its CPU back end."""
         prompt = self._chat.prompt(messages)
         for wait in _RETRY_WAITS:
             with suppress(ServerFault):
-                return await self._try(prompt, sampling, seed)
+                return await self._try(prompt, sampling)
             await asyncio.sleep(wait)
-        return await self._try(prompt, sampling, seed)
+        return await self._try(prompt, sampling)
 
-    async def _try(self, prompt: tuple[int, ...], sampling: Sampling, seed: int) -> Sample:
+    async def _try(self, prompt: tuple[int, ...], sampling: Sampling) -> Sample:
         server = self._choose(prompt)
         room = min(sampling.max_tokens, server.max_length - len(prompt))
         if room < 1:
@@ -103,7 +104,6 @@ class VllmPolicy:
                 max_tokens=room,
                 temperature=sampling.temperature,
                 top_p=sampling.top_p,
-                seed=hash((seed, prompt)) % 2**63,
                 stop_token_ids=[self._chat.stop_id],
                 logprobs=0,
                 cache_salt=self._weights,  # So no cached prefix outlives the weights that made it.

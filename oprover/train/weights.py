@@ -69,13 +69,16 @@ def collect_weights(
 
 
 def write_model(folder: Path, model: Model, weights: dict[str, Tensor], untied: bool) -> None:
-    network, config = model.network, copy.deepcopy(model.network.config)
+    network = model.network
+    dtype = next(iter(weights.values())).dtype
+    left_out = () if untied else network.all_tied_weights_keys
+    network.save_pretrained(
+        folder, state_dict={name: weights[name] for name in weights if name not in left_out}
+    )
+    config = copy.deepcopy(network.config)
+    config.dtype = dtype
     if untied:
         config.tie_word_embeddings = False
-    else:
-        weights = {k: v for k, v in weights.items() if k not in network.all_tied_weights_keys}
-    config.dtype = next(iter(weights.values())).dtype
-    network.save_pretrained(folder, state_dict=weights)
     config.save_pretrained(folder)
     model.chat.tokenizer.save_pretrained(folder)
 

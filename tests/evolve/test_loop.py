@@ -3,9 +3,6 @@
 import json
 import os
 import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 from filelock import FileLock
@@ -16,8 +13,6 @@ from oprover.corpus.lessons import read_lessons
 from oprover.corpus.library import LIBRARY, pool_goals
 from oprover.corpus.store import Corpus
 from oprover.corpus.trajectories import read_trajectories
-
-TRAIN = Path(__file__).parents[2] / "scripts" / "train.py"
 
 
 def summary(folder):
@@ -87,9 +82,9 @@ def test_the_same_line_redoes_only_what_is_unfinished(miniature, oprover, tmp_pa
 
 
 def test_other_settings_or_a_second_process_are_refused(miniature, oprover):
-    result = oprover("evolve", "miniature", "cpt.epochs=9", "--output", miniature[0])
+    result = oprover("evolve", "miniature", "cpt.tokens=9", "--output", miniature[0])
     assert result.returncode == 2
-    assert "cpt.epochs was 2.0, is 9.0" in result.stderr
+    assert "cpt.tokens was 40000, is 9" in result.stderr
     with FileLock(miniature[0] / ".lock"):
         result = oprover("evolve", "miniature", "--output", miniature[0])
     assert result.returncode == 2
@@ -102,9 +97,10 @@ def test_other_settings_or_a_second_process_are_refused(miniature, oprover):
         (["cpt.epoks=1"], {}, "unknown key cpt.epoks"),
         (["model.name=./absent"], {}, "./absent"),
         (["embedder=./absent"], {}, "./absent"),
+        (["cpt.sources=[{path: absent.jsonl}]"], {}, "absent.jsonl"),
         ([], {"OPROVER_LEAN": "false"}, "false --print-prefix"),
     ],
-    ids=["key", "model", "embedder", "lean"],
+    ids=["key", "model", "embedder", "source", "lean"],
 )
 def test_bad_set_up_stops_before_any_work(arguments, environment, cause, oprover, tmp_path):
     result = oprover(
@@ -122,29 +118,3 @@ def test_prove_takes_a_run(miniature, oprover, plain_lean, tmp_path):
     result = oprover("prove", file, "--model", miniature[0], "--samples", 32, "--output", file)
     assert result.returncode == 0, result.stderr
     assert plain_lean(file.read_text())
-
-
-def test_two_processes_train_as_one_does(miniature, tmp_path):
-    def launch(name, stage, *launcher):
-        start = miniature[0] / "checkpoints" / "warm_start"
-        settings = [
-            f"model.name={start}",
-            "model.precision=float32",
-            "warm_start.lessons.repairs=0",
-        ]
-        command = [sys.executable, *launcher, TRAIN, stage, "miniature", *settings]
-        subprocess.run([*command, "--output", tmp_path / name], check=True)
-        return [
-            json.loads(line) for line in (tmp_path / name / "metrics" / f"{stage}.jsonl").open()
-        ]
-
-    two = [
-        "-m",
-        "torch.distributed.run",
-        "--standalone",
-        "--local-addr=127.0.0.1",
-        "--nproc-per-node=2",
-    ]
-    alone = [step["loss"] for step in launch("one", "cpt", "-m", "accelerate.commands.launch")]
-    assert [step["loss"] for step in launch("two", "cpt", *two)] == pytest.approx(alone, rel=1e-2)
-    assert any(step["rounds_with_advantage"] for step in launch("two", "gspo", *two))

@@ -1,3 +1,4 @@
+import json
 import random
 from dataclasses import replace
 
@@ -124,6 +125,9 @@ def test_lora_trains_its_adapters_and_is_saved_merged(untied, model, trainer_for
     assert losses[-1] < losses[0] - 0.1
     write_model(tmp_path, trainer.model, collect_weights(trainer.model.network, True), untied)
     saved = AutoModelForCausalLM.from_pretrained(tmp_path)
+    assert json.loads((tmp_path / "config.json").read_text())["architectures"] == [
+        "Qwen3ForCausalLM"
+    ]
     assert (saved.lm_head.weight is not saved.model.embed_tokens.weight) == untied
     assert torch.equal(saved.lm_head.weight, model.network.lm_head.weight)
     expected = supervised_step(trainer, rounds(), 0)["loss"]

@@ -36,6 +36,7 @@ async def launched(
     command = [
         *(settings.command, "serve", *options, "--host=127.0.0.1", f"--port={port}"),
         *("--enable-prefix-caching", "--logprobs-mode=processed_logprobs"),
+        f"--seed={port}",  # Or all replicas would draw the same numbers.
         f"--tensor-parallel-size={len(gpus) or 1}",
         *(['--weight-transfer-config={"backend":"nccl"}'] if settings.transfer == "nccl" else []),
         *settings.arguments,
