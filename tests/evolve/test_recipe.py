@@ -56,7 +56,7 @@ def test_the_launchers_files_load():
     assert named == set(ROOT.glob("configs/deepspeed/*"))
     for file in named:
         zero = json.loads(file.read_text())["zero_optimization"]
-        assert f"zero{DeepSpeedZeroConfig(**zero).stage.value}" in file.name
+        assert f"zero{DeepSpeedZeroConfig(**zero).stage:d}" in file.name
 
 
 def test_the_dockerfile_passes_hadolint():
