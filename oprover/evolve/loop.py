@@ -34,7 +34,7 @@ class Loop:
             await self._prepare()
         else:
             await self._alone("library", steps.split)
-            await self._alone("initial", steps.first_model, "")
+            await self._alone("initial", steps.first_model, "warm_start_lessons")
         if stage == "cpt":
             await self._together("cpt", steps.training.cpt, "initial")
         elif stage == "sft":

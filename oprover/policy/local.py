@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from oprover.policy.base import Message, Sample, Sampling
 from oprover.policy.decode import Ids, decode
 from oprover.policy.model import Model
+from oprover.threads import in_passing_thread
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class LocalPolicy:
             prompts, seeds = [r.prompt for r in batch], [r.seed for r in batch]
             try:
                 sampling = batch[0].sampling
-                replies = await asyncio.to_thread(decode, self._model, prompts, seeds, sampling)
+                replies = await in_passing_thread(decode, self._model, prompts, seeds, sampling)
             except Exception as error:
                 for request in batch:
                     if not request.reply.done():

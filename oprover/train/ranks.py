@@ -1,9 +1,7 @@
 """The processes of a training job. Without a launcher there is one."""
 
-import asyncio
 import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from itertools import chain
 from pathlib import Path
@@ -15,6 +13,7 @@ from torch import distributed
 from transformers.integrations.deepspeed import unset_hf_deepspeed_config
 
 from oprover.errors import UserError
+from oprover.threads import in_passing_thread
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
@@ -26,8 +25,11 @@ class Ranks:
     def __init__(self, trackers: Sequence[str] = (), tracker_folder: Path | None = None) -> None:
         on_cpu = not torch.cuda.is_available()
         wants_deepspeed = os.environ.get("ACCELERATE_USE_DEEPSPEED") == "true"
-        if on_cpu and wants_deepspeed:
-            _put_deepspeed_on_cpu()
+        if on_cpu:
+            # Or importing DeepSpeed warns, on standard output.
+            os.environ["DS_ACCELERATOR"] = "cpu"
+            if wants_deepspeed:
+                _keep_deepspeed_from_compiling()
         backend = ("gloo" if on_cpu else "nccl") if "LOCAL_RANK" in os.environ else None
         self.accelerator = Accelerator(
             cpu=on_cpu and not wants_deepspeed,
@@ -51,7 +53,6 @@ class Ranks:
         self._patient = None
         if self.count > 1:
             self._patient = distributed.new_group(backend="gloo", timeout=timedelta(days=20))
-        self._thread = ThreadPoolExecutor(1)
 
     def share(self, items: Sequence[T]) -> Sequence[T]:
         return items[self.index :: self.count]
@@ -90,12 +91,11 @@ class Ranks:
                 torch.cuda.set_device(self.accelerator.device)
             return work(*arguments)
 
-        return await asyncio.get_running_loop().run_in_executor(self._thread, on_own_device)
+        return await in_passing_thread(on_own_device)
 
 
-def _put_deepspeed_on_cpu() -> None:
-    os.environ["DS_ACCELERATOR"] = "cpu"
+def _keep_deepspeed_from_compiling() -> None:
     import deepspeed
 
-    # It would compile its own all-reduce, which needs g++. Gloo's does as well.
+    # Its own all-reduce for CPUs needs g++, and Gloo has one.
     deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Protocol
 
 import torch
@@ -41,22 +42,22 @@ def train_supervised(
     The first rank alone reads, one batch ahead, so the data does not depend on how many there are.
     """
     ranks, done = trainer.ranks, len(journal.rows)
-    steps, counts = 0, {}
-    if ranks.is_main:
+
+    @cache
+    def source() -> tuple[Batches, Iterator[Batch]]:
         batches = read()
-        steps, upcoming = batches.steps, _read_ahead(batches.after(done, journal.position))
-    steps = ranks.from_main(lambda: steps)
+        return batches, _read_ahead(batches.after(done, journal.position))
+
+    steps = ranks.from_main(lambda: source()[0].steps)
     with progress(label, steps, done) as bar:
         for step in range(done, steps):
             with journal.phase("data"):
-                batch = ranks.from_main(lambda: next(upcoming))
+                batch = ranks.from_main(lambda: next(source()[1]))
             with journal.phase("training"):
                 metrics = supervised_step(trainer, batch.examples, _rate(schedule, step, steps))
             journal.record(metrics, batch.position)
             bar.update()
-    if ranks.is_main:
-        counts = batches.counts
-    return {**counts, "steps": steps}
+    return ranks.from_main(lambda: source()[0].counts) | {"steps": steps}
 
 
 def supervised_step(trainer: Trainer, examples: Sequence[Example], rate: float) -> Metrics:

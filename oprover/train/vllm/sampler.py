@@ -73,6 +73,8 @@ class VllmSampler:
 
     async def __aexit__(self, *_: object) -> None:
         await self._stack.aclose()
+        if self._probe and self._ranks.is_main:  # Else the folder may be another process's.
+            shutil.rmtree(self._export, ignore_errors=True)
 
     async def serve(self, checkpoint: Path) -> None:
         if checkpoint != self._served:
