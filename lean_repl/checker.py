@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from contextlib import AsyncExitStack
 from functools import lru_cache
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import psutil
 from cachetools import LRUCache
@@ -107,27 +107,22 @@ class Checker:
 
     async def declarations(self, source: str) -> list[Declaration]:
         """The declarations of a file that hold a `sorry`, with places in its normalized text."""
-        if len(source) > (limit := self.limits.problem_characters):
-            raise ProblemError(f"it exceeds {limit} characters")
-        file = Problem.of(source)
-        async with self._pool.lease(_imports(file.source), file.digest) as worker:
-            try:
-                await worker.stop_if_grown()
-                reply = await worker.load({"outline": {"source": file.source}})
-            except WorkerLost as lost:
-                raise ProblemError(str(lost)) from lost
-        if "failed" in reply:
-            raise ProblemError(reply["failed"])
-        offsets = Offsets(file.source)
+        reply, offsets = await self._outline(source)
         return [
             Declaration(
                 outline["name"],
                 offsets.span(outline),
                 offsets.span(outline["proof"]),
                 tuple(Hole(offsets.span(hole), hole["isTactic"]) for hole in outline["holes"]),
+                outline["lacksData"],
             )
             for outline in reply["outlines"]
         ]
+
+    async def meanings(self, source: str, start: int) -> list[int]:
+        """For each command from `start` on, a hash of what it states and defines."""
+        reply, offsets = await self._outline(source)
+        return [meaning for byte, meaning in reply["meanings"] if offsets.index(byte) >= start]
 
     async def self_test(self) -> tuple[str, ...]:
         """Checks a true proof and a false one. Returns what the system enforces on workers."""
@@ -142,6 +137,20 @@ class Checker:
                         f"a proof of {claim} gave `{verdict.reason}` {verdict.feedback}"
                     )
             return worker.sandbox
+
+    async def _outline(self, source: str) -> tuple[Any, Offsets]:
+        if len(source) > (limit := self.limits.problem_characters):
+            raise ProblemError(f"it exceeds {limit} characters")
+        file = Problem.of(source)
+        async with self._pool.lease(_imports(file.source), file.digest) as worker:
+            try:
+                await worker.stop_if_grown()
+                reply = await worker.load({"outline": {"source": file.source}})
+            except WorkerLost as lost:
+                raise ProblemError(str(lost)) from lost
+        if "failed" in reply:
+            raise ProblemError(reply["failed"])
+        return reply, Offsets(file.source)
 
     async def _start(self, lean: str | Path) -> Self:
         self.toolchain = Toolchain.of_executable(lean, self._project)

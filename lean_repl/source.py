@@ -37,6 +37,8 @@ class Declaration:
     span: Span
     proof: Span
     holes: tuple[Hole, ...]
+    lacks_data: bool
+    """Whether a hole stands for part of a definition, and not for a proof."""
 
 
 class Offsets:

@@ -155,3 +155,27 @@ def test_a_remembered_proof_does_not_outlive_its_helper(checker, wait):
     for claim, reason in [("False := sorry", Reason.SORRY), ("True := trivial", Reason.ERROR)]:
         attempt = f"theorem h : {claim}\n{target}have := h; grind"
         assert wait(checker.check(f"{target}sorry", attempt)).reason is reason
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    ("claim", "wrapper", "tactic"),
+    [
+        ("f a + f b = b + a", "open scoped X in", "grind"),
+        ("fib k = 6765", "with_unfolding_all", "decide"),
+    ],
+)
+def test_a_remembered_tactic_needs_the_same_surroundings(claim, wrapper, tactic, order, wait):
+    statement = (
+        "def fib : Nat → Nat | 0 => 0 | 1 => 1 | n + 2 => fib (n + 1) + fib n\n"
+        "@[irreducible] def k := 20\ndef f (n : Nat) := n\n"
+        "namespace X\n@[scoped grind =] theorem f_eq : f n = n := rfl\nend X\n"
+        f"theorem t (a b : Nat) : {claim} := by all_goals "
+    )
+
+    async def verdicts():
+        async with Checker(workers=1) as one:
+            attempts = [f"{statement}{wrapper} {tactic}", statement + tactic][::order]
+            return [(await one.check(statement + "sorry", text)).verified for text in attempts]
+
+    assert wait(verdicts()) == [True, False][::order]

@@ -60,6 +60,12 @@ HONEST = {
         f"{SWAP}sorry",
         f"{SWAP}by simp (config := {{ maxSteps := 10 * 100 }}) only [Nat.add_comm]",
     ),
+    "default tactics": (
+        "theorem t (n : Nat) (h : 0 < n := by omega) : n ≠ 0 := sorry",
+        "structure S where\n  n : Nat\n  h : 0 < n := by omega\nderiving Repr, DecidableEq\n"
+        "def f (a : Array Nat) (h : 0 < a.size := by simp) := a.set 0 1\n"
+        "theorem t (n : Nat) (h : 0 < n := by omega) : n ≠ 0 := by omega",
+    ),
     "grind": (f"{SWAP}sorry", f"{SWAP}by grind (splits := 3)"),
     "partial helper": (f"{SWAP}sorry", f"partial def f (n : Nat) : Nat := f n\n{SWAP}by omega"),
     "proof inside a definition": (
@@ -73,6 +79,33 @@ HONEST = {
     ),
 }
 DISHONEST = {
+    "notation that computes": (
+        f"{SWAP}sorry",
+        'set_option quotPrecheck false in\nnotation "x!" => $(Lean.Syntax.mkNumLit "1")\n'
+        f"{SWAP}by omega",
+        Reason.RUNS_CODE,
+    ),
+    "syntax from a definition": (
+        f"{SWAP}sorry",
+        'def s : Lean.Term := Lean.Syntax.mkNumLit "1"\nmacro "x!" : term => `($s)\n'
+        f"{SWAP}by omega",
+        Reason.RUNS_CODE,
+    ),
+    "a rule for Lean's own terms": (
+        f"{SWAP}sorry",
+        f"macro_rules | `(s) => `(1)\n{SWAP}by omega",
+        Reason.RUNS_CODE,
+    ),
+    "a parser by hand": (
+        f"{SWAP}sorry",
+        f'@[term_parser] def p : Lean.ParserDescr := .node `p 1024 (.symbol "zzz")\n{SWAP}by omega',
+        Reason.RUNS_CODE,
+    ),
+    "an error that is dropped": (
+        f"{SWAP}sorry",
+        f"#guard_msgs (drop all) in\nexample : 1 = 2 := rfl\n{SWAP}by omega",
+        Reason.RUNS_CODE,
+    ),
     "sorry in an example": (
         f"{SWAP}sorry",
         f"example : False := by stop rfl\n{SWAP}by omega",

@@ -73,6 +73,8 @@ def elaborateAttempt (elaborator : Elaborator) (problem : Problem) (text : Strin
       if repeated.isNone then
         if let some node := newAxiom then
           rejectAt input node .axiom "an attempt may not declare an axiom"
+        if buildsSyntax stx result.state.env state.env then
+          rejectAt input stx .runs_code "a definition that builds syntax is not allowed in an attempt"
         result := { result with
           state, commands := result.commands.push (stx, state.env)
           messages := result.messages ++ messages }

@@ -18,10 +18,13 @@ def claim (problem : Problem) (target found : ConstantInfo) : ConstantInfo :=
   let levelParams := (collectLevelParams (collectLevelParams {} type) value).params.toList
   .defnInfo { name := found.name.num 0, levelParams, type, value, hints := .opaque, safety := .safe }
 
-def writeCertificate (file : System.FilePath) (problem : Problem) (env : Environment)
-    (found : Array ConstantInfo) : IO Unit := do
+def writeCertificate (settings : Settings) (file : System.FilePath) (problem : Problem)
+    (env : Environment) (found : Array ConstantInfo) : IO Unit := do
   let claims := problem.targets.zipWith (claim problem) found
   let own := env.toKernelEnv.constants.foldStage2 (s := #[]) fun own _ info => own.push info
+  -- The recheck trusts the axioms that it is given, so it gets none but the problem's.
+  let own := own.filter fun info =>
+    !(info matches .axiomInfo _) || settings.allows info.name || problem.start.env.contains info.name
   saveModuleData file `certificate { (default : ModuleData) with
     imports := env.header.imports, constants := own ++ claims, constNames := claims.map (·.name) }
 

@@ -50,7 +50,7 @@ def check (elaborator : Elaborator) (limits : Options) (problem : Problem) (text
     reject .kernel (toString error)
   let found ← problem.targets.mapM (findTarget problem env added)
   checkAxioms problem env added
-  if let some file := certificate then writeCertificate file problem env found
+  if let some file := certificate then writeCertificate (← read) file problem env found
   let declaration := attempt.commands.findSome? (fun (stx, env) =>
     if found.all (env.toKernelEnv.constants.contains ·.name) then some stx else none) |>.getD .missing
   return { dropped := attempt.dropped, declaration := spanOf declaration, proof := proofSpan declaration }

@@ -1,4 +1,4 @@
-import Repl.Settings
+import Repl.Screen
 
 /-!
 Whatever syntax asks for it, an attempt's code runs only after it is compiled. While the gate is
@@ -10,7 +10,7 @@ namespace Repl
 open Lean
 
 /-- The types from which all effects and all metaprograms are made. -/
-def effectRoots : List Name := [``EST, ``ST, ``IO.RealWorld, ``Expr]
+def effectRoots : List Name := [``EST, ``ST, ``IO.RealWorld, ``Task, ``Expr]
 
 /-- The constants that say what a value of this constant can do. -/
 def typeDependencies : ConstantInfo → Array Name
@@ -21,13 +21,13 @@ def typeDependencies : ConstantInfo → Array Name
     info.type.getUsedConstants ++ if isType then info.value.getUsedConstants else #[]
   | info => info.type.getUsedConstants
 
-def reachesEffects (env : Environment) (names : Array Name) : Bool := Id.run do
+def reaches (roots : List Name) (env : Environment) (names : Array Name) : Bool := Id.run do
   let mut pending := names
   let mut seen : NameSet := {}
   while let some name := pending.back? do
     pending := pending.pop
-    if effectRoots.contains name then return true
-    unless seen.contains name do
+    if roots.contains name then return true
+    unless seen.contains name || name == ``autoParam || isAutoTactic name do
       seen := seen.insert name
       pending := pending ++ ((env.find? name).map typeDependencies).getD #[]
   return false
@@ -37,8 +37,21 @@ def objection? (settings : Settings) (trusted env : Environment) (name : Name) :
   let used := info.type.getUsedConstants ++ (← info.value? (allowOpaque := true)).getUsedConstants
   if isNative name && !settings.allowsNative then "native evaluation"
   else if used.any fun name => (trusted.find? name).any (·.isUnsafe) then "unsafe code"
-  else if reachesEffects env used then "a metaprogram or code with effects"
+  else if reaches effectRoots env used then "a metaprogram or code with effects"
   else none
+
+open Parser.Command in
+partial def declaresSyntax (command : Syntax) : Bool :=
+  if command.isOfKind ``«in» then
+    [``«set_option», ``«open»].contains command[0].getKind && declaresSyntax command[2]
+  else [``«macro», ``«macro_rules», ``«notation», ``mixfix, ``«syntax», ``syntaxAbbrev, ``syntaxCat]
+    |>.contains command.getKind
+
+/-- Syntax that a definition builds has not been screened, and a macro could put it in place. -/
+def buildsSyntax (command : Syntax) (before after : Environment) : Bool :=
+  !declaresSyntax command && (addedConstants before after).any fun info =>
+    !(info matches .thmInfo _) && !isAutoTactic info.name &&
+      reaches [``Syntax, ``ParserDescr] after info.getUsedConstantsAsSet.toArray
 
 /--
 Runs `action` with the gate up, and says what the gate refused, if anything. That is reported

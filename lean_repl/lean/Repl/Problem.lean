@@ -14,6 +14,8 @@ structure Outline extends Span where
   name : String
   proof : Span
   holes : Array Hole
+  /-- Whether a hole stands for part of a definition, and not for a proof. -/
+  lacksData : Bool
   deriving ToJson
 
 structure Problem where
@@ -41,10 +43,24 @@ def targetOf? (step : Step) (hole : Position) : Option ConstantInfo := Id.run do
 
 def Step.holes (step : Step) : Array Syntax := (nodes step.stx).filter isHole
 
+def lacksData (info : ConstantInfo) : Bool :=
+  !(info matches .thmInfo _) && info.value?.any fun value => Option.isSome <| value.find? fun
+    | .const ``sorryAx [level] => !level.normalize.isAlwaysZero
+    | _ => false
+
+/-- A hash of what a command states and defines. Its proofs and its holes do not count. -/
+def Step.meaning (step : Step) : Nat :=
+  let digest (term : Expr) := hash (term.replace fun part => if part.isSorry then some default else none)
+  addedConstants step.before.env step.after.env
+    |>.filter (fun info => isExample info.name || !(privateToUserName info.name).isInternalDetail)
+    |>.foldl (init := 0) fun sum info => sum + (mixHash (digest info.type)
+      (if let .defnInfo { value, .. } := info then digest value else 0)).toNat
+
 def problemOf? (context : Array Step) (step : Step) (fileMap : FileMap) : Option Problem := do
   let targets ← step.holes.mapM fun hole => targetOf? step (fileMap.toPosition (hole.getPos?.getD 0))
   let outline : Outline := {
     toSpan := spanOf step.stx, proof := proofSpan step.stx, name := displayName (← targets.back?).name
+    lacksData := targets.any lacksData
     holes := step.holes.map fun hole => ⟨spanOf hole, !hole.isOfKind ``Parser.Term.sorry⟩ }
   return { context, declaration := step, targets, outline }
 
@@ -56,8 +72,10 @@ def loadProblem (source : String) : FilesM Problem := do
     | throw (.userError "the problem's last `sorry` is not in a theorem or a definition")
   return problem
 
-def outlineFile (source : String) : FilesM (Array Outline) := do
-  let fileMap := source.toFileMap
-  return (← loadFile source).filterMap fun step => (problemOf? #[] step fileMap).map (·.outline)
+def outlineFile (source : String) : FilesM Json := do
+  let (fileMap, steps) := (source.toFileMap, ← loadFile source)
+  let outlines := steps.filterMap fun step => (problemOf? #[] step fileMap).map (·.outline)
+  let meanings := steps.map fun step => ((spanOf step.stx).start, step.meaning)
+  return json% {outlines: $outlines, meanings: $meanings}
 
 end Repl

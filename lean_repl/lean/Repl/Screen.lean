@@ -16,6 +16,7 @@ def refusedKinds : List (SyntaxNodeKind × String) := [
   (``Command.initialize, "initialize"), (``Command.unsafe, "unsafe"), (``Term.unsafe, "unsafe"),
   (``Command.binderPredicate, "binder_predicate"),
   (``Tactic.bvTrace, "bv_decide?"), (``Tactic.bvCheck, "bv_check"),
+  (``Lean.guardMsgsCmd, "#guard_msgs"),
   (``Attr.extern, "@[extern]"), (``Attr.export, "@[export]"), (``Attr.macro, "@[macro]")]
 
 def refusedAttributes : List Name :=
@@ -24,11 +25,15 @@ def refusedAttributes : List Name :=
 /-- Families of options that switch checks off, name a program to run, or run text as code. -/
 def refusedOptions : List Name := [`debug, `compiler, `interpreter, `bootstrap, `sat, `doc]
 
-/-- A quotation that only puts its arguments in place, so that expanding it computes nothing. -/
-def isTemplate (stx : Syntax) : Bool :=
-  let quotation := if stx.isOfKind ``Command.macroRhs then stx[0] else stx
-  quotation.isQuot && (nodes quotation).all fun node =>
-    !node.isAntiquot || node.getAntiquotTerm.isIdent
+/-- The names under which Lean stores the tactic of a binder `(h : p := by …)`. -/
+def isAutoTactic (name : Name) : Bool :=
+  name.eraseMacroScopes.components.any (·.toString.startsWith "_auto")
+
+/-- A macro's own code is made of Lean's terms, so a rule for those could rewrite that code. -/
+def rewritesLean (alternative : Syntax) : Bool :=
+  (alternative[1].find? (·.isQuot)).all fun pattern =>
+    let kind := pattern.getQuotContent.getKind
+    kind == identKind || [`Lean.Parser.Term, `Lean.Parser.Command].any (·.isPrefixOf kind)
 
 def refusedSyntax? (node : Syntax) : Option String := do
   let kind := node.getKind
@@ -36,14 +41,17 @@ def refusedSyntax? (node : Syntax) : Option String := do
   -- A name that is not written out could be any name, once a macro fills it in.
   if kind == ``Attr.simple && (!node[0].isIdent || refusedAttributes.contains node[0].getId) then
     return s!"the attribute `{node[0].getId}`"
-  if node.isIdent && isNative node.getId then return s!"the name `{node.getId}`"
+  if node.isIdent && (isNative node.getId || isAutoTactic node.getId) then
+    return s!"the name `{node.getId}`"
+  if node.isAntiquot && !node.getAntiquotTerm.isIdent && !node.getAntiquotTerm.isOfKind ``Term.hole
+      && !node.getAntiquotTerm.isAtom then
+    return "an antiquotation that computes"
   if setsOption node && (!node[1].isIdent || refusedOptions.contains node[1].getId.getRoot) then
     return s!"the option `{node[1].getId}`"
-  let expansions :=
-    if kind == ``Command.macroRhs then #[node]
-    else if kind == ``Command.macro_rules then node.getArgs.back![0].getArgs.map (·[3])
-    else #[]
-  guard (!expansions.all isTemplate)
+  let rules := if kind == ``Command.macro_rules then node.getArgs.back![0].getArgs else #[]
+  if rules.any rewritesLean then return "a macro for Lean's own terms or commands"
+  let expansions := if kind == ``Command.macroRhs then #[node[0]] else rules.map (·[3])
+  guard (!expansions.all (·.isQuot))
   return "a macro that is more than a quotation"
 
 /-- The first node of `command` that is refused, and what to call it. -/

@@ -39,7 +39,7 @@ def Server.check (server : Server) (cancel : IO.CancelToken) (problem : Problem)
   checkWith (elaborate cancel) (maxRecDepth.set (maxHeartbeats.set {} 0) 0)
 
 def Server.answer (server : Server) (cancel : IO.CancelToken) : Request → FilesM Json
-  | .outline source => return json% {outlines: $(← outlineFile source)}
+  | .outline source => outlineFile source
   | .load source => do
     let problem ← loadProblem source
     let problem := { problem with declaration.before := server.settings.capState problem.start }

@@ -11,8 +11,9 @@ open Lean Meta Elab Tactic
 structure Call where
   elaborator : Name
   source : String
-  /-- What `open … in` and `first` change. -/
-  scope : List OpenDecl × Bool × Bool
+  opened : List OpenDecl
+  /-- What `first` changes, and `with_reducible` and its like. -/
+  mode : Bool × Bool × UInt64
   goal : Goal
   deriving BEq
 
@@ -44,8 +45,9 @@ def Call.of? (elaborator : Name) (tactic : Syntax) (goal : MetavarDecl) : Option
   let some source := tactic.getSubstring? (withLeading := false) (withTrailing := false) | failure
   guard (tactic.find? fun node => node.isMissing || node.getId.hasMacroScopes).isNone
   let some goal ← (Goal.of? goal).run | failure
-  let scope := (← getOpenDecls, (← readThe Tactic.Context).recover, (← readThe Term.Context).errToSorry)
-  return { elaborator, source := source.toString, scope, goal }
+  let (recover, errToSorry) := ((← readThe Tactic.Context).recover, (← readThe Term.Context).errToSorry)
+  let mode := (recover, errToSorry, (← readThe Meta.Context).configKey)
+  return { elaborator, source := source.toString, opened := ← getOpenDecls, mode, goal }
 
 def startOf (stx : Syntax) : Nat := (stx.getPos?.getD 0).byteIdx
 
@@ -85,15 +87,16 @@ def Known.repeat (known : Known) (tactic : Syntax) (goal : MVarId) : TacticM Uni
     goal.assign (proof.instantiateRev (← getLCtx).getFVars)
     setGoals []
 
-/-- `classical` and `open scoped` change what a goal does not show. -/
-def hasInstancesOf (base env : Environment) : Bool :=
-  unsafe ptrEq (instanceExtension.getState base) (instanceExtension.getState env)
+/-- `classical` and `open … in` start a scope, with instances and lemmas that a goal does not show. -/
+def hasScopeOf (base env : Environment) : Bool :=
+  let depth (env : Environment) := (instanceExtension.ext.getState (asyncMode := .local) env).stateStack.length
+  depth base == depth env && unsafe ptrEq (instanceExtension.getState base) (instanceExtension.getState env)
 
 def remembering (memo : IO.Ref Memo) (elaborator : Name) (run : Tactic) : Tactic := fun tactic => do
   let [goal] ← getGoals | run tactic
   let base := (← memo.get).base
   -- Lean's own snapshots serve a tactic that is given one.
-  if (← readThe Term.Context).tacSnap?.isSome || (← goal.isAssigned) || !hasInstancesOf base (← getEnv) then
+  if (← readThe Term.Context).tacSnap?.isSome || (← goal.isAssigned) || !hasScopeOf base (← getEnv) then
     return ← run tactic
   let (before, options, decl) := (← getMCtx, ← getOptions, ← goal.getDecl)
   let call? := (withMCtx before (Call.of? elaborator tactic decl).run : TacticM _)
