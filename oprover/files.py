@@ -30,9 +30,19 @@ def replacing(path: Path) -> Iterator[Path]:
     draft.replace(path)
 
 
+def is_stream(path: Path) -> bool:
+    """Such as a pipe or /dev/stdout, which must be written to and not replaced."""
+    return path.exists() and not path.is_file()
+
+
 def write_text(path: Path, text: str) -> None:
-    with replacing(path) as draft:
+    if is_stream(path):
+        path.write_bytes(text.encode())
+        return
+    with replacing(path.resolve()) as draft:
         draft.write_bytes(text.encode())
+        if path.exists():
+            shutil.copymode(path, draft)
 
 
 def write_versioned(path: Path, version: int, content: dict[str, Any]) -> None:

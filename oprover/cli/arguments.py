@@ -1,6 +1,5 @@
 import argparse
 import contextlib
-import math
 from pathlib import Path
 
 from oprover import __version__
@@ -101,6 +100,6 @@ def _count(text: str) -> int:
 
 def _positive(text: str) -> float:
     with contextlib.suppress(ValueError):
-        if 0 < float(text) < math.inf:
+        if 0.001 <= float(text) <= 1e6:
             return float(text)
-    raise argparse.ArgumentTypeError(f"{text!r} is not a number above 0")
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number from 0.001 to 1,000,000")

@@ -1,5 +1,6 @@
 import contextlib
 import importlib
+import io
 import logging
 import os
 import signal
@@ -22,6 +23,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     from lean_repl import ProblemError, SetupError
     from retrieval.errors import RetrievalError
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Lean's text is UTF-8 in any locale.
     signal.signal(signal.SIGINT, _stop)
     signal.signal(signal.SIGTERM, _stop)
     logging.basicConfig(format="%(message)s")
@@ -30,13 +33,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
         command = _MODULES.get(options.command, options.command)
         return int(asyncio.run(importlib.import_module(f"oprover.cli.{command}").run(options)))
     except ModuleNotFoundError as error:
-        cause = f"{error.name} is missing: in OProver's folder, run pip install '.[train]'"
+        cause = f"this needs the `train` extra (no {error.name}): run pip install '.[train]'"
     except BrokenPipeError:
         _stop(signal.SIGPIPE)
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
     except (UserError, SetupError, ProblemError, RetrievalError) as error:
         cause = " ".join(str(error).strip().splitlines()[:2])
+        if "unknown module prefix" in cause:
+            cause += " (name a built Lake project that has it with --project)"
     print(f"oprover: {printable(cause)}", file=sys.stderr)
     return 2
 

@@ -7,7 +7,7 @@ from lean_repl import Checker, ProblemError, normalize
 from oprover.cli.checking import checker_for
 from oprover.cli.terminal import printable
 from oprover.errors import UserError
-from oprover.files import read_text, write_text
+from oprover.files import is_stream, read_text, write_text
 from oprover.policy.tactics import TACTICS, TacticsPolicy
 from oprover.prover.fill import fill_file
 from oprover.prover.rollout import Budget, Prover, ProverSettings
@@ -19,8 +19,12 @@ async def run(options: Namespace) -> int:
         raise UserError(f"--output {options.output} is a folder: name a file")
     async with checker_for(options.file, options) as checker:
         prover, budget = _prover(options, checker)
+        filled, outcomes = original, []
         try:
-            filled, outcomes = await fill_file(original, prover, checker, budget, options.seed)
+            async for outcome, filled in fill_file(original, prover, checker, budget, options.seed):
+                outcomes.append(outcome)
+                if outcome.proved and options.output and not is_stream(options.output):
+                    write_text(options.output, filled)  # So that an interruption loses no proof.
         except ProblemError as error:
             cause = str(error).removeprefix("problem.lean:")
             raise UserError(f"{options.file} does not compile: {cause}") from error

@@ -95,3 +95,14 @@ def test_a_broken_lean_on_the_path_is_passed_over(oprover, tmp_path):
     assert result.returncode == 0
     assert "Not using the Lean on PATH" in result.stderr
     assert "version 4.33.0" in result.stdout
+
+
+def test_prove_writes_through_a_link_and_keeps_the_mode(oprover, tmp_path):
+    file, link = tmp_path / "A.lean", tmp_path / "link.lean"
+    file.write_text("theorem t : 1 = 1 := by sorry\n")
+    file.chmod(0o600)
+    link.symlink_to(file)
+    assert oprover("prove", file, "--model", "tactics", "--output", link).returncode == 0
+    assert link.is_symlink()
+    assert file.read_text() == "theorem t : 1 = 1 := by rfl\n"
+    assert file.stat().st_mode & 0o777 == 0o600

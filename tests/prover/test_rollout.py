@@ -34,5 +34,8 @@ def test_a_restated_theorem_keeps_the_users_wording(scripted, checker, wait):
     policy = scripted(fenced(f"import Std\n{helper}theorem t (a b:Nat): a+b=b+a := h a b"))
     start = f"/-- Mine. -/\n@[simp] {GOAL.statement} := "
     prover, budget = Prover(policy, checker, ProverSettings()), Budget(samples=1, rounds=1)
-    filled, _ = wait(fill_file(f"{start}sorry -- end\n", prover, checker, budget))
-    assert filled == f"{helper}{start}h a b -- end\n"
+
+    async def fill():
+        return await anext(fill_file(f"{start}sorry -- end\n", prover, checker, budget))
+
+    assert wait(fill())[1] == f"{helper}{start}h a b -- end\n"
