@@ -14,6 +14,7 @@ vllm:
   gpus: [[4], [5], [6], [7]]
   arguments: []
   transfer: nccl
+  requests: 48
 
 lean: {workers: 16}
 

@@ -1,8 +1,10 @@
 """Documents for pretraining, streamed from a hub dataset, from files or from the corpus."""
 
 import glob
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -16,15 +18,8 @@ from oprover.settings import Settings
 
 CORPUS = "corpus"
 _BLOCK = 1000
-_WHOLE_FILES = ("text", {"sample_by": "document"})
-_READERS: dict[str, tuple[str, dict[str, Any]]] = {
-    ".jsonl": ("json", {}),
-    ".json": ("json", {}),
-    ".parquet": ("parquet", {}),
-    ".lean": _WHOLE_FILES,
-    ".md": _WHOLE_FILES,
-    ".txt": _WHOLE_FILES,
-}
+_DOCUMENTS = (".lean", ".md", ".txt")
+_SUFFIXES = (".jsonl", ".json", ".parquet", *_DOCUMENTS)
 
 
 class TextSource(Settings):
@@ -37,8 +32,11 @@ class TextSource(Settings):
 
 
 class Texts:
-    def __init__(self, name: str, dataset: Any, field: str = "text") -> None:
+    def __init__(
+        self, name: str, dataset: Any, field: str = "text", is_json_lines: bool = False
+    ) -> None:
         self.name, self._dataset, self._field = name, dataset, field
+        self._is_json_lines = is_json_lines
 
     @classmethod
     def of_corpus(cls, corpus: Corpus) -> "Texts":
@@ -53,8 +51,8 @@ class Texts:
     def of_source(cls, source: TextSource) -> "Texts":
         """Reads the first block, so that a mistake shows at once."""
         with _blaming(source.path):
-            texts = cls(source.path, _stream(source), source.field)
-        if not next(texts.blocks(None), None):
+            texts = _open(source)
+        if not any(block for block, _ in texts.blocks(None)):
             raise UserError(f"the source {source.path} has no text to train on")
         return texts
 
@@ -65,36 +63,70 @@ class Texts:
             dataset.load_state_dict(start)
         with _blaming(self.name):
             for block in dataset.iter(_BLOCK):
-                yield self._texts(block), dataset.state_dict()
+                texts = map(self._text, self._rows(block))
+                yield [normalize(t) for t in texts if t.strip()], dataset.state_dict()
 
-    def _texts(self, block: dict[str, list[Any]]) -> list[str]:
-        columns = {name.strip().lower(): values for name, values in block.items()} | block
-        values = columns.get(self._field, columns.get(self._field.lower()))
-        if values is None or not all(isinstance(value, str | None) for value in values):
-            raise UserError(
-                f"the source {self.name} has no text in `{self._field}`: "
-                f"set its `field` to a column of text ({', '.join(block)})"
+    def _rows(self, block: dict[str, list[Any]]) -> Iterator[Any]:
+        if not self._is_json_lines:
+            yield from (
+                dict(zip(block, row, strict=True)) for row in zip(*block.values(), strict=True)
             )
-        return [normalize(text) for text in values if text and not text.isspace()]
+            return
+        for line in filter(str.strip, map(normalize, block["text"])):
+            try:
+                yield json.loads(line)
+            except ValueError as error:
+                raise ValueError(f"a line is not JSON ({error}): {line[:60]!r}") from error
+
+    def _text(self, row: Any) -> str:
+        cells = (
+            {k.strip().lower(): v for k, v in row.items()} | row if isinstance(row, dict) else {}
+        )
+        value = cells.get(self._field, cells.get(self._field.lower(), False))
+        if not isinstance(value, str | None):
+            raise ValueError(f"a row has no text in `{self._field}`: {repr(row)[:120]}")
+        return value or ""
 
 
-def _stream(source: TextSource) -> Any:
+def _open(source: TextSource) -> Texts:
     from datasets import load_dataset
 
     path = Path(source.path).expanduser()
-    found = [path] if path.is_file() else map(Path, glob.glob(str(path), recursive=True))
-    files = sorted(file for file in found if file.is_file())
-    if not files:
-        if glob.has_magic(source.path) or path.suffix.lower() in _READERS:
+    if not (files := _files(path)):
+        if not path.is_dir() and (glob.has_magic(source.path) or _suffix(path) in _SUFFIXES):
             raise FileNotFoundError("no such file")
-        return load_dataset(str(path), source.name, split=source.split, streaming=True)
-    suffixes = {Path(file.name.lower().removesuffix(".gz")).suffix for file in files}
-    readers = [_READERS.get(suffix) for suffix in suffixes]
-    if readers[0] is None or readers.count(readers[0]) < len(readers):
-        raise ValueError(f"expected files of one kind, among {', '.join(_READERS)}")
-    builder, options = readers[0]
+        dataset = load_dataset(str(path), source.name, split=source.split, streaming=True)
+        return Texts(source.path, dataset, source.field)
     names = [glob.escape(str(file.absolute())) for file in files]
-    return load_dataset(builder, data_files=names, split="train", streaming=True, **options)
+    stream = partial(load_dataset, data_files=names, split="train", streaming=True)
+    suffixes = set(map(_suffix, files))
+    if suffixes <= set(_DOCUMENTS):
+        return Texts(source.path, stream("text", sample_by="document"))
+    if suffixes == {".jsonl"}:
+        # Line by line, because the JSON reader stops where any other column changes its type.
+        return Texts(source.path, stream("text"), source.field, is_json_lines=True)
+    if suffixes == {".parquet"}:
+        return Texts(source.path, stream("parquet", columns=[source.field]), source.field)
+    if suffixes == {".json"}:
+        return Texts(source.path, stream("json"), source.field)
+    raise ValueError(f"expected files of one kind, among {', '.join(_SUFFIXES)}")
+
+
+def _files(path: Path) -> list[Path]:
+    """None for a dataset's folder, which `datasets` knows how to split."""
+    if path.is_file():
+        return [path]
+    pattern = f"{glob.escape(str(path))}/**" if path.is_dir() else str(path)
+    files = sorted(filter(Path.is_file, map(Path, glob.glob(pattern, recursive=True))))
+    if not path.is_dir():
+        return files
+    has_rows = any(_suffix(file) in (".jsonl", ".parquet") for file in files)
+    documents = [file for file in files if _suffix(file) in _DOCUMENTS]
+    return [] if has_rows or all(file.name == "README.md" for file in documents) else documents
+
+
+def _suffix(file: Path) -> str:
+    return Path(file.name.lower().removesuffix(".gz")).suffix
 
 
 @contextmanager
@@ -104,4 +136,5 @@ def _blaming(name: str) -> Iterator[None]:
     except UserError:
         raise
     except Exception as error:  # `datasets` passes on what any of its readers raises.
-        raise UserError(f"cannot read the source {name}: {error}") from error
+        cause = " ".join((str(error) or repr(error)).split())
+        raise UserError(f"cannot read the source {name}: {cause}") from error

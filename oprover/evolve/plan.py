@@ -49,7 +49,7 @@ def _budget(budget: Budget) -> str:
 
 
 def _schedule(sft: SftSettings) -> str:
-    return f"{sft.epochs:g} epochs in batches of {sft.batch_size}"
+    return f"epochs {sft.epochs:g}, batch {sft.batch_size}"
 
 
 def _sampler(recipe: Recipe) -> str:

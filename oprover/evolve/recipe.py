@@ -34,7 +34,7 @@ SHIPPED = {path.stem: path for path in (Path(__file__).parents[1] / "configs").g
 
 class LeanSettings(Settings):
     workers: PositiveInt | None
-    """For each process. By default, one for each core."""
+    """For each process. By default, a node's processes have one for each core between them."""
     seconds: PositiveFloat
     memory_gb: PositiveFloat
     heartbeats: PositiveInt = Limits.heartbeats

@@ -31,7 +31,8 @@ async def opened(
     ranks.from_main(lambda: _try_inputs(recipe, run, stage))
     embedder = SentenceEmbedder(recipe.embedder, compute_dtype(recipe.model.precision))
     async with AsyncExitStack() as stack:
-        checker = Checker(recipe.lean.workers, recipe.lean.limits, project)
+        workers = recipe.lean.workers or max(1, Checker().workers // ranks.on_node)
+        checker = Checker(workers, recipe.lean.limits, project)
         await (await stack.enter_async_context(checker)).self_test()
         sampler: Sampler = LocalSampler(recipe.model)
         if recipe.vllm and stage in (None, "gspo"):

@@ -7,7 +7,7 @@ from oprover.corpus.memory import Memory
 from oprover.corpus.store import Corpus
 from oprover.evolve.run import Run
 from oprover.policy.local import LocalPolicy
-from oprover.policy.model import Model, compute_dtype, hide_weight_bars
+from oprover.policy.model import Model, hide_weight_bars
 from oprover.prover.rollout import ProverSettings, Retrieve, no_references
 from oprover.train.checkpoint import prover_settings
 from retrieval.embedder import SentenceEmbedder
@@ -27,7 +27,7 @@ def load_trained(name: str) -> Trained:
         name = str(run.last_checkpoint())
     else:
         run = Run(Path(name).resolve().parent.parent)
-    policy = LocalPolicy(Model.load(name, dtype=compute_dtype("auto")))
+    policy = LocalPolicy(Model.for_sampling(name))
     settings = prover_settings(Path(name))
     if not run.exists:
         return Trained(policy, settings, no_references)

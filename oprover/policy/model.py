@@ -70,6 +70,12 @@ class Model:
             raise UserError(f"cannot load the model {name}: {error}") from error
         return cls(network.to(device()) if to_device else network, load_chat(name), precision)
 
+    @classmethod
+    def for_sampling(cls, name: str, precision: Precision = "auto") -> "Model":
+        # A CPU compiles and keeps bfloat16 kernels for each shape, and sampling has thousands.
+        chosen: Precision = precision if device() == "cuda" else "float32"
+        return cls.load(name, chosen, compute_dtype(chosen))
+
     def autocast(self) -> torch.autocast:
         enabled = compute_dtype(self.precision) == "bfloat16"
         return torch.autocast(device(), torch.bfloat16, enabled=enabled)

@@ -28,6 +28,8 @@ def _attend_to_segments(
     lengths = [segment.length for segment in segments]
     # On a CPU, bfloat16 attention compiles kernels for each new length, and is no faster.
     dtype = value.dtype if value.is_cuda else torch.float32
+    if value.is_cuda and dtype == torch.float32:  # No fused kernel takes these with grouped heads.
+        key, value = (t.repeat_interleave(query.shape[1] // t.shape[1], 1) for t in (key, value))
     queries, keys, values = (t.to(dtype).split(lengths, 2) for t in (query, key, value))
     outputs = []
     with torch.autocast(value.device.type, enabled=False):

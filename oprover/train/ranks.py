@@ -48,6 +48,7 @@ class Ranks:
         self.index: int = self.accelerator.process_index
         self.is_main = self.index == 0
         self.first_on_node: int = self.index - self.accelerator.local_process_index
+        self.on_node = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
         # A rank may wait days for another's rollouts. It waits here, off the GPU, which leaves
         # the usual time-out to catch a collective that really hangs.
         self._patient = None

@@ -6,7 +6,7 @@ from typing import Protocol
 import torch
 
 from oprover.policy.local import LocalPolicy
-from oprover.policy.model import Model, compute_dtype
+from oprover.policy.model import Model
 from oprover.policy.versioned import VersionedPolicy
 from oprover.train.journal import Metrics
 from oprover.train.settings import ModelSettings
@@ -46,7 +46,7 @@ class LocalSampler:
 
     def _load(self, name: str) -> Model:
         settings = self._settings
-        self._model = Model.load(name, settings.precision, compute_dtype(settings.precision))
+        self._model = Model.for_sampling(name, settings.precision)
         self.policy.current = LocalPolicy(self._model, settings.sample_batch_tokens)
         return self._model
 

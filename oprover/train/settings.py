@@ -93,8 +93,8 @@ class VllmSettings(Settings):
     gpus: tuple[tuple[NonNegativeInt, ...], ...] = Field(default=((),), min_length=1)
     arguments: tuple[str, ...] = ()
     transfer: Literal["folder", "nccl"] = "folder"
-    requests: PositiveInt = 128
-    """In flight from each process, for each server."""
+    requests: PositiveInt = 256
+    """In flight at each server. Time in its queue counts towards `reply_seconds`."""
     tolerance: PositiveFloat = 0.1
     start_seconds: PositiveFloat = 1800
     reply_seconds: PositiveFloat = 7200

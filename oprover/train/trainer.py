@@ -1,5 +1,6 @@
 """One optimiser step over token sequences. Every stage is this, with its own loss."""
 
+import gc
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -55,6 +56,7 @@ class Trainer:
         )
         self._parallel, self._optimizer = ranks.accelerator.prepare(self._scorer, optimizer)
         choose_layout(self._scorer, model, ranks)
+        self._release_gathered()
 
     @classmethod
     @contextmanager
@@ -64,7 +66,12 @@ class Trainer:
         trainer = cls(_load(checkpoint, ranks, settings), ranks, settings, weight_decay)
         yield trainer
         vars(trainer).clear()
+        if ranks.uses_deepspeed:
+            from deepspeed.runtime.zero.parameter_offload import FWD_MODULE_STACK
+
+            FWD_MODULE_STACK.clear()  # Checkpointed layers stay on it, and with them their weights.
         ranks.accelerator.free_memory()
+        gc.collect()
 
     @property
     def layout(self) -> Layout:
@@ -79,6 +86,7 @@ class Trainer:
         for indices in self._passes(examples):
             scores = self._score(examples, indices, scoring)
             found |= zip(indices, scores.log_probabilities, strict=False)
+        self._release_gathered()
         return found
 
     def step(
@@ -123,9 +131,13 @@ class Trainer:
     def load_state(self, folder: Path) -> None:
         self.ranks.accelerator.load_state(str(folder))
 
-    def _swap_with_reference(self) -> None:
+    def _release_gathered(self) -> None:
+        """ZeRO-3 keeps some weights whole, and fetches others for a backward pass to come."""
         if self.ranks.uses_deepspeed:
             self._parallel.empty_partition_cache()
+
+    def _swap_with_reference(self) -> None:
+        self._release_gathered()
         for index, shard in enumerate(trained_shards(self.model.network)):
             other, self._reference[index] = self._reference[index], shard.to("cpu", copy=True)
             shard.copy_(other)
@@ -157,6 +169,7 @@ def _load(checkpoint: Path, ranks: Ranks, settings: ModelSettings) -> Model:
         "gradient_clipping": _MAX_GRADIENT_NORM,
         "bf16": config.get("bf16", {}) | {"enabled": dtype == "bfloat16"},
         "fp16": {"enabled": False},
+        "data_types": {"grad_accum_dtype": "fp32"} | config.get("data_types", {}),
     }
     _splits_while_loading = HfDeepSpeedConfig(config)  # transformers holds it weakly.
     try:

@@ -51,7 +51,7 @@ def whole_weights(network: Any) -> Iterator[tuple[str, Tensor]]:
             down, up = layer.lora_A[_ADAPTER].weight, layer.lora_B[_ADAPTER].weight
             with _gathered([weight, down, up]):
                 change = up.data.float() @ down.data.float() * layer.scaling[_ADAPTER]
-                yield f"{owner}.weight", (weight.data + change).to(weight.dtype)
+                yield f"{owner}.weight", _rounded(weight.data + change, weight.dtype)
         else:
             with _gathered([weight]):
                 yield name.replace(_BASE, "."), weight.data
@@ -81,6 +81,17 @@ def write_model(folder: Path, model: Model, weights: dict[str, Tensor], untied: 
         config.tie_word_embeddings = False
     config.save_pretrained(folder)
     model.chat.tokenizer.save_pretrained(folder)
+
+
+def _rounded(weight: Tensor, dtype: torch.dtype) -> Tensor:
+    """Up or down at random, and right on average. To the nearest, a small change would vanish."""
+    if dtype != torch.bfloat16:
+        return weight.to(dtype)
+    bits = weight.view(torch.int32)
+    # Seeded by the weight, so that all ranks agree and no stage repeats another's draws.
+    generator = torch.Generator(weight.device).manual_seed(int(bits.sum()) % 2**63)
+    noise = torch.empty_like(bits).random_(1 << 16, generator=generator)
+    return (bits + noise & -(1 << 16)).view(torch.float32).to(dtype)
 
 
 def _base_weights(network: Any) -> list[tuple[str, Tensor]]:

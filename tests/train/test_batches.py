@@ -44,15 +44,25 @@ def test_a_file_reads_the_same_however_it_was_saved(name, content, tmp_path):
 def test_each_lean_file_is_a_document(tmp_path):
     for number, text in enumerate(DOCUMENTS):
         (tmp_path / f"{number}.lean").write_text(text, "utf-8-sig", newline="\r\n")
-    assert read(tmp_path / "*.lean") == DOCUMENTS
+    (tmp_path / "lake-manifest.json").write_text("{}")
+    assert read(tmp_path / "*.lean") == read(tmp_path) == DOCUMENTS
+
+
+def test_other_columns_may_differ_from_file_to_file(tmp_path):
+    for number, row in enumerate([{"text": "a", "id": 1}, {"text": "b", "id": "x", "more": []}]):
+        (tmp_path / f"{number}.jsonl").write_text(json.dumps(row))
+        pq.write_table(pa.Table.from_pylist([row]), tmp_path / f"{number}.parquet")
+    assert read(tmp_path / "*.jsonl") == read(tmp_path / "*.parquet") == ["a", "b"]
 
 
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("a.jsonl", '{"body": "x"}', r"no text in `text`.*\(body\)"),
+        ("a.jsonl", '{"body": "x"}', "no text in `text`.*body"),
         ("a.jsonl", '{"text": 5}', "no text in `text`"),
-        ("a.jsonl", '{"text": "x"}\n{"text', "cannot read the source"),
+        ("a.jsonl", '{"text": "x"}\n{"text', "is not JSON"),
+        ("a.jsonl", '{"text": "x"}\n{"body": "y"}', "no text in `text`.*body"),
+        ("a.jsonl", "\n", "has no text to train on"),
         ("a.pdf", "x", "expected files of one kind"),
         ("absent.jsonl", None, "no such file"),
     ],

@@ -132,3 +132,14 @@ def test_lora_trains_its_adapters_and_is_saved_merged(untied, model, trainer_for
     assert torch.equal(saved.lm_head.weight, model.network.lm_head.weight)
     expected = supervised_step(trainer, rounds(), 0)["loss"]
     assert own_loss_and_gradient(saved, rounds())[0] == pytest.approx(expected, rel=1e-5)
+
+
+def test_a_small_lora_update_survives_bfloat16(model, trainer_for):
+    model.network.bfloat16()
+    network = trainer_for(replace(model, precision="bfloat16"), lora=Lora(rank=4)).model.network
+    layer = network.model.layers[0].mlp.up_proj
+    layer.lora_B["default"].weight.data.normal_(std=5e-6)
+    change = layer.get_delta_weight("default").float()
+    merged = collect_weights(network, True)["model.layers.0.mlp.up_proj.weight"]
+    found = merged.float() - layer.weight.float()
+    assert float((found * change).sum() / change.square().sum()) == pytest.approx(1, abs=0.2)

@@ -6,6 +6,7 @@ For each way to train, writes the metrics of the same few steps, and the weights
 import json
 import random
 import sys
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -21,12 +22,19 @@ from oprover.train.weights import collect_weights, write_model
 
 CPU = {"device": "cpu"}
 LORA = {"lora": Lora(rank=4)}
+# With the default limits, a model this small would stay whole.
+SPLIT = {
+    "stage": 3,
+    "stage3_param_persistence_threshold": 100,
+    "stage3_max_reuse_distance": 12_000,
+    "stage3_max_live_parameters": 12_000,
+}
 WAYS = {
-    "zero2": ({"stage": 2}, {}),
+    "zero2-bfloat16": ({"stage": 2}, {"precision": "bfloat16"}),
     "zero2-offload": ({"stage": 2, "offload_optimizer": CPU}, {}),
-    "zero3": ({"stage": 3, "stage3_param_persistence_threshold": 100}, {}),
+    "zero3": (SPLIT, {}),
     "zero3-offload": ({"stage": 3, "offload_optimizer": CPU, "offload_param": CPU}, {}),
-    "zero3-lora": ({"stage": 3, "stage3_param_persistence_threshold": 100}, LORA),
+    "zero3-lora": (SPLIT, LORA),
     "zero3-bfloat16": ({"stage": 3}, {"precision": "bfloat16"}),
 }
 
@@ -57,11 +65,14 @@ def train(checkpoint, folder, ranks, changes):
         trainer.load_state(folder / "state")
         metrics.append(update(trainer, groups, gspo, 1.0))
         metrics.append(supervised_step(trainer, batches[0], 1e-3))
+        trainer.log_probabilities(batches[1])  # As the probe of a vLLM server does.
         weights = collect_weights(trainer.model.network, ranks.is_main)
         if ranks.is_main:
             write_model(folder, trainer.model, weights, untied=False)
             results = {"layout": trainer.layout, "metrics": metrics}
             (folder / "results.json").write_text(json.dumps(results))
+        layer = weakref.ref(trainer.model.network.model.layers[0])
+    assert layer() is None, "a trainer that was closed still holds its weights"
 
 
 if __name__ == "__main__":

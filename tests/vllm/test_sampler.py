@@ -15,7 +15,7 @@ from oprover.policy.base import Sampling
 from oprover.train.packing import Example
 from oprover.train.scorer import Scoring
 from oprover.train.settings import VllmSettings
-from oprover.train.vllm.launch import launched
+from oprover.train.vllm.launch import check_launch, launched
 from oprover.train.vllm.sampler import VllmSampler
 
 # Longer than a block of vLLM's prefix cache.
@@ -159,6 +159,17 @@ def test_an_unfit_server_is_refused(route, status, reply, cure, attach, relay):
         attach(None)
 
 
+@pytest.mark.parametrize(
+    ("gpus", "cause"),
+    [([[4], [4]], "twice"), ([[8]], "sees 8"), ([[3], [4]], "0 to 3"), ([[]], "0 to 3")],
+)
+def test_a_split_of_the_gpus_that_cannot_work_is_refused(gpus, cause):
+    with pytest.raises(UserError, match=cause):
+        check_launch(
+            VllmSettings(command="true", gpus=gpus, transfer="nccl"), trainers=4, devices=8
+        )
+
+
 def test_a_server_that_fails_to_start_names_its_log(wait, tmp_path):
     async def start():
         async with ClientSession() as session:
@@ -178,7 +189,7 @@ import asyncio, os, pathlib, aiohttp
 from oprover.train.settings import VllmSettings
 from oprover.train.vllm.launch import launched
 async def start():
-    os.environ["RANK"] = "0"
+    os.environ.update(RANK="0", CUDA_VISIBLE_DEVICES="4,5,6,7")
     settings, log = VllmSettings(command="{command}"), pathlib.Path("{log}")
     await launched(settings, (2, 3), ["model"], log, aiohttp.ClientSession()).__aenter__()
 asyncio.run(start())
@@ -189,7 +200,7 @@ asyncio.run(start())
         (pid, gpus), arguments = (part.split() for part in log.read_text().split("|"))
         server = psutil.Process(int(pid))
         parent.kill()
-    assert gpus == "2,3"
+    assert gpus == "6,7"
     assert {"--host=127.0.0.1", "--tensor-parallel-size=2"} <= set(arguments)
     assert not psutil.wait_procs([server], timeout=10)[1]
 

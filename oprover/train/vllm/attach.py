@@ -3,6 +3,12 @@
 from oprover.errors import UserError
 from oprover.policy.vllm import Server
 
+# The second option lets it start with no head. The first update brings one.
+_UNTIED = (
+    """--hf-overrides '{"tie_word_embeddings": false}' """
+    """--model-loader-extra-config '{"enable_weights_track": false}'"""
+)
+
 
 async def check_attached(server: Server, length: int) -> None:
     """`length` is that of the longest prompt with its reply."""
@@ -18,8 +24,7 @@ async def check_attached(server: Server, length: int) -> None:
     # A tied head keeps its old weights through a reload, and a small update would hide that.
     weights = await server.ask("POST", "/weight_checker", {"action": "checksum"})
     if not any(name.endswith("lm_head.weight") for name in weights["checksums"]):
-        untied = """--hf-overrides '{"tie_word_embeddings": false}' --load-format dummy"""
-        raise _restart(server, untied, "ties its output head to its embeddings")
+        raise _restart(server, _UNTIED, "ties its output head to its embeddings")
 
 
 def _restart(server: Server, option: str, fault: str) -> UserError:

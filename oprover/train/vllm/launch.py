@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -20,6 +21,22 @@ from oprover.train.settings import VllmSettings
 
 # With these a server would try to join the trainer's process group.
 _LAUNCHER_VARIABLES = re.compile(r"(\w+_)?(RANK|WORLD_SIZE)|(MASTER|TORCHELASTIC|ACCELERATE)_\w+")
+
+
+def check_launch(settings: VllmSettings, trainers: int, devices: int) -> None:
+    """On a node with so many trainers, and so many GPUs in all."""
+    if not shutil.which(settings.command):
+        raise UserError(f"vllm.command: there is no program `{settings.command}`")
+    named = [gpu for gpus in settings.gpus for gpu in gpus]
+    if len(set(named)) < len(named):
+        raise UserError("vllm.gpus names a GPU twice")
+    if named and max(named) >= devices:
+        raise UserError(f"vllm.gpus names GPU {max(named)}, and this process sees {devices} GPUs")
+    if settings.transfer == "nccl" and not (all(settings.gpus) and min(named) >= trainers):
+        raise UserError(
+            f"the trainers take GPUs 0 to {trainers - 1}, and vllm.transfer=nccl cannot share one: "
+            "name others in vllm.gpus"
+        )
 
 
 @asynccontextmanager
@@ -44,7 +61,10 @@ async def launched(
     environment = {k: v for k, v in os.environ.items() if not _LAUNCHER_VARIABLES.fullmatch(k)}
     environment |= {"VLLM_SERVER_DEV_MODE": "1", "VLLM_NO_USAGE_STATS": "1"}
     if gpus:
-        environment["CUDA_VISIBLE_DEVICES"] = ",".join(map(str, gpus))
+        # The numbers count within what a scheduler has given this job.
+        given = os.environ.get("CUDA_VISIBLE_DEVICES")
+        names = [given.split(",")[gpu] if given else str(gpu) for gpu in gpus]
+        environment["CUDA_VISIBLE_DEVICES"] = ",".join(names)
     log.parent.mkdir(exist_ok=True)
     with log.open("ab") as file:
         process = subprocess.Popen(

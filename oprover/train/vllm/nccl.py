@@ -3,13 +3,12 @@
 import asyncio
 import base64
 from collections.abc import Sequence
-from typing import Any
 
 import torch
-from torch.cuda import nccl
 
 from oprover.policy.vllm import Server
 from oprover.train.trainer import Trainer
+from oprover.train.vllm.communicator import Communicator
 from oprover.train.weights import weight_shapes, whole_weights
 
 
@@ -18,7 +17,7 @@ class NcclSender:
 
     def __init__(self, servers: Sequence[Server], dtype: str) -> None:
         self._servers, self._dtype = servers, dtype
-        self._communicator: Any = None
+        self._communicator: Communicator | None = None
 
     async def send(self, trainer: Trainer) -> None:
         if self._servers and self._communicator is None:
@@ -39,7 +38,8 @@ class NcclSender:
 
     async def _join(self, trainer: Trainer) -> None:
         sizes = [(await s.ask("GET", "/get_world_size"))["world_size"] for s in self._servers]
-        identity, total = nccl.unique_id(), 1 + sum(sizes)
+        self._communicator = communicator = await trainer.ranks.aside(Communicator)
+        identity, total = communicator.identity, 1 + sum(sizes)
         group = {"nccl_unique_id_b64": base64.b64encode(identity).decode(), "world_size": total}
         invitations = [
             server.ask(
@@ -49,21 +49,13 @@ class NcclSender:
             )
             for index, server in enumerate(self._servers)
         ]
-        await asyncio.gather(*invitations, trainer.ranks.aside(self._open, total, identity))
-
-    def _open(self, size: int, identity: bytes) -> None:
-        self._communicator = nccl.init_rank(size, identity, 0)
-        # vLLM's workers warm the group up with this, and wait for every member to.
-        nccl.all_reduce([torch.zeros(1, device="cuda")], comms=[self._communicator])
-        torch.cuda.synchronize()
+        await asyncio.gather(*invitations, trainer.ranks.aside(communicator.open, total))
 
     def _broadcast(self, trainer: Trainer) -> None:
         trainer.ranks.wait()
         for _, weight in whole_weights(trainer.model.network):
-            if self._servers:
-                sent = weight.to("cuda", getattr(torch, self._dtype)).contiguous()
-                nccl.broadcast([sent], root=0, comms=[self._communicator])
-                torch.cuda.synchronize()
+            if self._communicator:
+                self._communicator.broadcast(weight.to("cuda", getattr(torch, self._dtype)))
 
     async def _tell(self, path: str, body: object = None) -> None:
         await asyncio.gather(*(server.ask("POST", path, body) for server in self._servers))

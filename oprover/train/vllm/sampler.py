@@ -22,7 +22,7 @@ from oprover.train.ranks import Ranks
 from oprover.train.settings import ModelSettings, VllmSettings
 from oprover.train.trainer import Trainer
 from oprover.train.vllm.attach import check_attached
-from oprover.train.vllm.launch import launched
+from oprover.train.vllm.launch import check_launch, launched
 from oprover.train.vllm.nccl import NcclSender
 from oprover.train.vllm.probe import Probe
 from oprover.train.weights import collect_weights, write_model
@@ -44,7 +44,9 @@ class VllmSampler:
         ranks: Ranks,
         folder: Path,
     ) -> None:
-        self.policy = VersionedPolicy(settings.requests * len(settings.urls or settings.gpus))
+        requests = settings.requests * len(settings.urls or settings.gpus)
+        clients = ranks.count if settings.urls else ranks.on_node
+        self.policy = VersionedPolicy(max(1, requests // clients))
         self._settings, self._model, self._ranks, self._folder = settings, model, ranks, folder
         self._length = prover.max_prompt_tokens + prover.sampling.max_tokens
         self._dtype = compute_dtype(model.precision)
@@ -61,8 +63,8 @@ class VllmSampler:
         settings = self._settings
         if settings.transfer == "nccl" and not torch.cuda.is_available():
             raise UserError("vllm.transfer=nccl needs CUDA: set vllm.transfer=folder")
-        if not settings.urls and not shutil.which(settings.command):
-            raise UserError(f"vllm.command: there is no program `{settings.command}`")
+        if not settings.urls:
+            check_launch(settings, self._ranks.on_node, torch.cuda.device_count())
         async with AsyncExitStack() as stack:
             self._session = await stack.enter_async_context(http_session(settings.reply_seconds))
             self._servers = [Server(url, self._session) for url in settings.urls]
