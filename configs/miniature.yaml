@@ -1,4 +1,4 @@
-# The whole loop in about a minute, to test an installation. It learns little.
+# The whole loop in a minute or two, to test an installation. It learns little.
 iterations: 2
 
 model:
