@@ -139,7 +139,7 @@ def test_a_small_lora_update_survives_bfloat16(model, trainer_for):
     network = trainer_for(replace(model, precision="bfloat16"), lora=Lora(rank=4)).model.network
     layer = network.model.layers[0].mlp.up_proj
     layer.lora_B["default"].weight.data.normal_(std=5e-6)
-    change = layer.get_delta_weight("default").float()
+    change = layer.get_delta_weight("default").detach().float()
     merged = collect_weights(network, True)["model.layers.0.mlp.up_proj.weight"]
     found = merged.float() - layer.weight.float()
     assert float((found * change).sum() / change.square().sum()) == pytest.approx(1, abs=0.2)
