@@ -48,9 +48,7 @@ def trl(job: Job, clock: Clock) -> None:
     def rewards(completions: list[str], **_: Any) -> list[float | None]:
         return [n % 2 for n in range(len(completions))]
 
-    longest = max(len(prompt + reply) for batch in job.batches for prompt, reply in batch)
-    fitting = (size for size in (8, 4, 2) if size * longest <= job.model.train_batch_tokens)
-    options = job.trl_options(micro_batch=next(fitting, 1))
+    options = job.trl_options()
     config = GRPOConfig(
         importance_sampling_level="sequence", loss_type="grpo", num_generations=GROUP, **options
     )

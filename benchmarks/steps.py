@@ -37,7 +37,10 @@ class Job:
     def checkpoint(self) -> Path:
         return Path(str(self.model.name))
 
-    def trl_options(self, micro_batch: int) -> dict[str, Any]:
+    def trl_options(self) -> dict[str, Any]:
+        longest = max(len(prompt + reply) for batch in self.batches for prompt, reply in batch)
+        fitting = (size for size in (8, 4, 2) if size * longest <= self.model.train_batch_tokens)
+        micro_batch = next(fitting, 1)
         return {
             "output_dir": tempfile.gettempdir(),
             "max_steps": len(self.batches),

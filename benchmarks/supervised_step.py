@@ -36,14 +36,12 @@ def trl(padding_free: bool, job: Job, clock: Clock) -> None:
         {"input_ids": prompt + reply, "completion_mask": [0] * len(prompt) + [1] * len(reply)}
         for prompt, reply in pairs
     ]
-    longest = max(len(prompt + reply) for prompt, reply in pairs)
-    fitting = (size for size in (8, 4, 2) if size * longest <= job.model.train_batch_tokens)
     config = SFTConfig(
         completion_only_loss=True,
         padding_free=padding_free,
         max_length=None,
         train_sampling_strategy="sequential",
-        **job.trl_options(micro_batch=next(fitting, 1)),
+        **job.trl_options(),
     )
     dataset = Dataset.from_list(rows)
     SFTTrainer(str(job.checkpoint), config, train_dataset=dataset, callbacks=[clock]).train()

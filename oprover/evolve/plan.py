@@ -1,6 +1,5 @@
 """What `--dry-run` prints. It reads the models' configurations, and loads no weights."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -26,8 +25,7 @@ def planned_stages(recipe: Recipe, stage: str | None) -> Iterator[tuple[str, str
     if stage in (None, "cpt"):
         total = sum(source.weight for source in cpt.sources)
         shares = ", ".join(f"{s.weight / total:.0%} {s.path}" for s in cpt.sources)
-        steps = math.ceil(cpt.tokens / (cpt.batch_size * cpt.max_length))
-        yield "cpt", f"{cpt.tokens:,} tokens in {steps:,} steps: {shares}"
+        yield "cpt", f"{cpt.tokens:,} tokens in {cpt.steps:,} steps: {shares}"
     if stage in (None, "sft"):
         lessons = recipe.warm_start.lessons
         taught = f"up to {lessons.proofs:,} proofs and {lessons.repairs:,} repairs"

@@ -73,6 +73,10 @@ class Server:
             self.in_flight -= 1
 
 
+async def tell(servers: Sequence[Server], path: str, body: object = None) -> None:
+    await asyncio.gather(*(server.ask("POST", path, body) for server in servers))
+
+
 class VllmPolicy:
     """For servers that hold the same weights, under the weight version `weights`."""
 

@@ -1,6 +1,5 @@
 """The batches of continued pretraining: a mixture of streamed sources, weighted by tokens."""
 
-import math
 import random
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
@@ -41,7 +40,7 @@ class MixtureBatches:
         self._sources, self._is_held_out, self._chat = sources, is_held_out, chat
         self._settings, self._seed = settings, seed
         self._places = [_Place() for _ in sources]
-        self.steps = math.ceil(settings.tokens / (settings.batch_size * settings.max_length))
+        self.steps = settings.steps
 
     @property
     def counts(self) -> dict[str, Any]:

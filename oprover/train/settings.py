@@ -1,5 +1,6 @@
 """The training sections of a recipe. Apart from the code, so that checking them needs no torch."""
 
+import math
 from typing import Annotated, Literal, Self
 
 from pydantic import (
@@ -65,6 +66,10 @@ class Schedule(Settings):
 class CptSettings(Schedule):
     tokens: NonNegativeInt
     sources: tuple[TextSource, ...] = Field(min_length=1)
+
+    @property
+    def steps(self) -> int:
+        return math.ceil(self.tokens / (self.batch_size * self.max_length))
 
 
 class SftSettings(Schedule):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import torch
 
-from oprover.policy.vllm import Server
+from oprover.policy.vllm import Server, tell
 from oprover.train.trainer import Trainer
 from oprover.train.vllm.communicator import Communicator
 from oprover.train.weights import weight_shapes, whole_weights
@@ -28,13 +28,13 @@ class NcclSender:
             "dtype_names": [self._dtype] * len(shapes),
             "shapes": list(shapes.values()),
         }
-        await self._tell("/start_weight_update")
+        await tell(self._servers, "/start_weight_update")
         # A server answers only once it has received them all.
         await asyncio.gather(
-            self._tell("/update_weights", {"update_info": announced}),
+            tell(self._servers, "/update_weights", {"update_info": announced}),
             trainer.ranks.aside(self._broadcast, trainer),
         )
-        await self._tell("/finish_weight_update")
+        await tell(self._servers, "/finish_weight_update")
 
     async def _join(self, trainer: Trainer) -> None:
         sizes = [(await s.ask("GET", "/get_world_size"))["world_size"] for s in self._servers]
@@ -56,6 +56,3 @@ class NcclSender:
         for _, weight in whole_weights(trainer.model.network):
             if self._communicator:
                 self._communicator.broadcast(weight.to("cuda", getattr(torch, self._dtype)))
-
-    async def _tell(self, path: str, body: object = None) -> None:
-        await asyncio.gather(*(server.ask("POST", path, body) for server in self._servers))

@@ -14,7 +14,7 @@ from oprover.errors import UserError
 from oprover.files import replacing
 from oprover.policy.model import compute_dtype
 from oprover.policy.versioned import VersionedPolicy
-from oprover.policy.vllm import Server, VllmPolicy, http_session
+from oprover.policy.vllm import Server, VllmPolicy, http_session, tell
 from oprover.progress import progress
 from oprover.prover.rollout import ProverSettings
 from oprover.train.journal import Metrics
@@ -139,20 +139,17 @@ class VllmSampler:
     async def _update(
         self, trainer: Trainer, name: str, probe: Probe, expected: list[float]
     ) -> float:
-        await self._tell("/pause?mode=abort&clear_cache=true")
+        await tell(self._owned, "/pause?mode=abort&clear_cache=true")
         if self._settings.transfer == "nccl":
             self._sender = self._sender or NcclSender(self._owned, self._dtype)
             await self._sender.send(trainer)
         else:
             reload = {"method": "reload_weights", "kwargs": {"weights_path": str(self._export)}}
-            await self._tell("/collective_rpc", reload)
-        await self._tell("/update_weight_version", {"new_version": name})
-        await self._tell("/resume")
+            await tell(self._owned, "/collective_rpc", reload)
+        await tell(self._owned, "/update_weight_version", {"new_version": name})
+        await tell(self._owned, "/resume")
         gaps = await asyncio.gather(*(probe.compare(server, expected) for server in self._owned))
         return max(gaps, default=0)
-
-    async def _tell(self, path: str, body: object = None) -> None:
-        await asyncio.gather(*(server.ask("POST", path, body) for server in self._owned))
 
     async def _on_all_ranks(self, work: Awaitable[T]) -> list[T]:
         """Each rank's result. If one has a complaint, all stop with it."""
