@@ -14,6 +14,7 @@ from hypothesis import settings
 from lean_repl import Checker, Limits
 from oprover.evolve.recipe import load_recipe
 from oprover.policy.base import Sample
+from oprover.policy.model import Model, device
 from oprover.train.ranks import Ranks
 from oprover.train.scratch import new_model
 from oprover.train.settings import Architecture
@@ -64,7 +65,7 @@ def embedder():
 def model():
     architecture = Architecture(vocabulary=300, width=64, layers=2, heads=2, key_value_heads=1)
     random = new_model(architecture, ["theorem t (a b : Nat) : a + b = b + a := by omega"], seed=0)
-    return type(random)(random.network, random.chat, "float32")
+    return Model(random.network.to(device()), random.chat, "float32")
 
 
 @pytest.fixture
@@ -99,23 +100,25 @@ def oprover():
 
 
 @pytest.fixture
-def two_processes():
-    """Starts a script under `accelerate launch`, with a shipped configuration."""
+def launch():
+    """Starts a script under `accelerate launch`: on two CPU processes, or on one GPU."""
     started = []
 
-    def launch(config, *arguments):
+    def start(config, *arguments, on_gpu=False):
         with socket.create_server(("127.0.0.1", 0)) as free:
             address = [
                 "--main_process_ip=127.0.0.1",
                 f"--main_process_port={free.getsockname()[1]}",
             ]
-        options = [f"--config_file=configs/accelerate/{config}.yaml", "--num_processes=2", *address]
+        options = [f"--config_file=configs/accelerate/{config}.yaml", *address]
+        options.append(f"--num_processes={1 if on_gpu else 2}")
         command = [sys.executable, "-m", "accelerate.commands.launch", *options, *arguments]
-        environment = os.environ | {"CUDA_VISIBLE_DEVICES": "", "GLOO_SOCKET_IFNAME": "lo"}
+        environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "NCCL_SOCKET_IFNAME": "lo"}
+        environment |= {} if on_gpu else {"CUDA_VISIBLE_DEVICES": ""}
         started.append(subprocess.Popen(command, cwd=Path(__file__).parents[1], env=environment))
         return started[-1]
 
-    yield launch
+    yield start
     for launcher in started:
         launcher.terminate()
         launcher.wait()

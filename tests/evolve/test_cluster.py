@@ -63,23 +63,23 @@ def kill_when_there_is(path, launcher, whole_tree):
     assert not psutil.wait_procs(tree, timeout=20)[1]
 
 
-def test_a_killed_run_resumes_and_trains_as_one_process_does(prepared, two_processes, oprover):
+def test_a_killed_run_resumes_and_trains_as_one_process_does(prepared, launch, oprover):
     run, arguments = prepared("killed")
 
-    def launch():
-        return two_processes("zero3", "scripts/train.py", "evolve", *arguments)
+    def start():
+        return launch("zero3", "scripts/train.py", "evolve", *arguments)
 
-    first = launch()
+    first = start()
     kill_when_there_is(run / "snapshots" / "cpt" / "000000003", first, whole_tree=False)
     assert len(list(run.glob("snapshots/cpt/0*"))) <= 3
     before = rows(run, "cpt")[:3]
-    second = launch()
+    second = start()
     while not (run / "snapshots" / "iteration_1" / "000000001").exists():
         assert second.poll() is None
         time.sleep(0.01)
     kill_when_there_is(run / "snapshots" / "iteration_1" / ".partial", second, whole_tree=True)
     finished = json.loads((run / "summary.json").read_text())["steps"]
-    assert launch().wait() == 0
+    assert start().wait() == 0
 
     assert finished.items() < json.loads((run / "summary.json").read_text())["steps"].items()
     assert rows(run, "cpt")[:3] == before  # With their times: they were not done again.

@@ -7,6 +7,7 @@ import torch
 from oprover.policy.base import Sampling
 from oprover.policy.decode import decode
 from oprover.policy.local import LocalPolicy
+from oprover.policy.model import device
 
 
 def user(text):
@@ -26,7 +27,8 @@ def test_a_narrow_nucleus_gives_what_transformers_generates(model):
     prompts = [model.chat.prompt(user(text)) for text in ("a", "theorem t (a b : Nat)", "a")]
     replies = decode(model, prompts, [0, 1, 2], Sampling(max_tokens=8, top_p=1e-6))
     for prompt, reply in zip(prompts, replies, strict=True):
-        expected = model.network.generate(torch.tensor([prompt]), max_new_tokens=8, do_sample=False)
+        tokens = torch.tensor([prompt], device=device())
+        expected = model.network.generate(tokens, max_new_tokens=8, do_sample=False)
         assert list(reply.reply_ids) == expected[0, len(prompt) :].tolist()
 
 
@@ -37,7 +39,8 @@ def test_samples_follow_the_models_distribution(model):
     )
     samples = decode(model, [prompt] * 4000, range(4000), sampling)
     counts = Counter(sample.reply_ids for sample in samples)
-    expected = (model.network(torch.tensor([prompt])).logits[0, -1] / 0.1).softmax(-1).detach()
+    logits = model.network(torch.tensor([prompt], device=device())).logits[0, -1].detach()
+    expected = (logits / 0.1).softmax(-1)
     for token in expected.topk(5).indices.tolist():
         assert counts[token,] / 4000 == pytest.approx(float(expected[token]), abs=0.025)
     [token], [score] = samples[0].reply_ids, samples[0].log_probabilities

@@ -1,4 +1,4 @@
-"""Two CPU processes under real DeepSpeed train as one process does without it."""
+"""Under real DeepSpeed, two CPU processes or a GPU train as one process does without it."""
 
 import json
 import subprocess
@@ -8,16 +8,17 @@ from pathlib import Path
 import pytest
 from safetensors.torch import load_file
 
+from oprover.policy.model import device
 from oprover.train.weights import collect_weights, write_model
 
 SCRIPT = Path(__file__).with_name("train_every_way.py")
 
 
-def test_every_stage_of_zero_matches_one_process(model, two_processes, tmp_path):
+def test_every_stage_of_zero_matches_one_process(model, launch, tmp_path):
     write_model(tmp_path / "start", model, collect_weights(model.network, True), untied=False)
     arguments = [SCRIPT, tmp_path / "start", tmp_path]
     subprocess.run([sys.executable, *arguments], check=True)
-    assert two_processes("zero3", *arguments).wait() == 0
+    assert launch("zero3", *arguments, on_gpu=device() == "cuda").wait() == 0
 
     def results(way):
         weights = load_file(tmp_path / way / "model.safetensors")

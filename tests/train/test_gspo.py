@@ -12,6 +12,7 @@ from trl import GRPOConfig, GRPOTrainer
 from lean_repl import Reason, Verdict
 from oprover.evolve.recipe import load_recipe
 from oprover.policy.base import Sample
+from oprover.policy.model import device
 from oprover.prover.reply import Reply
 from oprover.prover.rollout import Group, Rollout, Round
 from oprover.train.gspo import experiences, update
@@ -41,7 +42,7 @@ def sampled(trainer, noise=0.0, shift=0.0):
     generator = np.random.default_rng(0)
 
     def redrawn(experience):
-        exact = trainer.log_probabilities([experience.example])[0].numpy()
+        exact = trainer.log_probabilities([experience.example])[0].cpu().numpy()
         inexact = exact + shift + noise * generator.standard_normal(len(exact))
         return replace(experience, sampled_log_probabilities=inexact)
 
@@ -97,7 +98,7 @@ def test_losses_and_gradients_match_trl(
             **{"beta": kl_weight, "use_bias_correction_kl": False},
             **{"num_generations": 4, "per_device_train_batch_size": 4, "steps_per_generation": 2},
             **{"learning_rate": 1e-3, "lr_scheduler_type": "constant", "adam_beta2": 0.95},
-            **{"max_steps": 2, "max_grad_norm": 0, "bf16": False, "use_cpu": True},
+            **{"max_steps": 2, "max_grad_norm": 0, "bf16": False, "use_cpu": device() == "cpu"},
             **{"save_strategy": "no", "report_to": "none"},
         ),
         Dataset.from_dict({"prompt": ["first", "second"]}),

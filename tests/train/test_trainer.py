@@ -6,6 +6,7 @@ import pytest
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
+from oprover.policy.model import device
 from oprover.train import attention, head
 from oprover.train.packing import Example
 from oprover.train.scorer import Layout, Scoring
@@ -29,13 +30,13 @@ def of_kind(model, kind, **options):
     sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "head_dim": 8}
     heads = {"num_attention_heads": 4, "num_key_value_heads": 2}
     config = AutoConfig.for_model(kind, vocab_size=300, **sizes, **heads, **options)
-    return replace(model, network=AutoModelForCausalLM.from_config(config))
+    return replace(model, network=AutoModelForCausalLM.from_config(config).to(device()))
 
 
 def own_loss_and_gradient(network, examples):
     loss = 0
     for example in examples:
-        tokens = torch.tensor(example.tokens).long()[None]
+        tokens = torch.tensor(example.tokens, device=network.device).long()[None]
         logits = network(tokens).logits[0, example.prompt_length - 1 : -1]
         targets = tokens[0, example.prompt_length :]
         loss += torch.nn.functional.cross_entropy(logits, targets, reduction="sum")
@@ -61,7 +62,7 @@ def own_loss_and_gradient(network, examples):
 def test_a_step_has_the_loss_and_gradient_of_the_models_own_forward_pass(
     kind, options, layout, settings, model, trainer_for, gradients, monkeypatch
 ):
-    monkeypatch.setitem(head._LOGITS_AT_ONCE, "cpu", 1)
+    monkeypatch.setitem(head._LOGITS_AT_ONCE, device(), 1)
     model = of_kind(model, kind, **options)
     loss, gradient = own_loss_and_gradient(model.network, rounds())
     trainer = trainer_for(model, **settings)
@@ -104,7 +105,7 @@ def test_what_a_pass_keeps_grows_with_its_length_alone(model, trainer_for):
 
 def test_scores_and_entropies_are_those_at_the_temperature(model, trainer_for):
     [example], seen = rounds()[:1], []
-    logits = model.network(torch.tensor(example.inputs).long()[None]).logits[0, 49:]
+    logits = model.network(torch.tensor(example.inputs).to(device(), int)[None]).logits[0, 49:]
     expected = torch.distributions.Categorical(logits=logits / 0.1)
 
     def loss(_, scores):
@@ -114,7 +115,7 @@ def test_scores_and_entropies_are_those_at_the_temperature(model, trainer_for):
     trainer_for(model).step([example], loss, 0, Scoring(0.1, with_entropy=True))
     close = {"atol": 1e-4, "rtol": 1e-4}
     torch.testing.assert_close(seen[0].entropies[0], expected.entropy(), **close)
-    scores = expected.log_prob(torch.tensor(example.target))
+    scores = expected.log_prob(torch.tensor(example.target, device=device()))
     torch.testing.assert_close(seen[0].log_probabilities[0], scores, **close)
 
 
@@ -124,7 +125,7 @@ def test_lora_trains_its_adapters_and_is_saved_merged(untied, model, trainer_for
     losses = [supervised_step(trainer, rounds(), 1e-2)["loss"] for _ in range(5)]
     assert losses[-1] < losses[0] - 0.1
     write_model(tmp_path, trainer.model, collect_weights(trainer.model.network, True), untied)
-    saved = AutoModelForCausalLM.from_pretrained(tmp_path)
+    saved = AutoModelForCausalLM.from_pretrained(tmp_path).to(device())
     assert json.loads((tmp_path / "config.json").read_text())["architectures"] == [
         "Qwen3ForCausalLM"
     ]
