@@ -26,7 +26,7 @@ async def measure(run: Run, samples: int) -> list[dict[str, float]]:
         for number in range(1, recipe.iterations + 1):
             name = f"iteration_{number}"
             pool = read_trajectories(run.rows("trajectories", f"{name}_pool"))
-            hard = [corpus.goal(theorem.name) for theorem in pool if theorem.is_hard]
+            hard = corpus.goals(corpus.statements.get([one.name for one in pool if one.is_hard]))
             rewards = []
             for checkpoint in (f"{name}_sft", name):
                 await steps.sampler.serve(run.checkpoint(checkpoint))

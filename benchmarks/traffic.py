@@ -35,7 +35,7 @@ def recorded(run: Path, name: str = "iteration_1_pool") -> list[Case]:
     return [
         Case(goal.source[: goal.start], goal.statement, goal.attempt(turn.code))
         for theorem in read_trajectories(run / "trajectories" / f"{name}.jsonl")
-        for goal in [corpus.goal(theorem.name)]
+        for goal in corpus.goals(corpus.statements.get([theorem.name]))
         for rollout in theorem.rollouts
         for turn in rollout.rounds
         if turn.code

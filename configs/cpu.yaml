@@ -2,6 +2,7 @@
 # Every other recipe is laid over this one. docs/training.md explains the keys.
 seed: 0
 iterations: 2
+retrieval: bm25
 embedder: sentence-transformers/all-MiniLM-L6-v2
 
 model:

@@ -3,16 +3,18 @@
 from lean_repl.blocking import BlockingChecker
 from lean_repl.checker import Checker
 from lean_repl.errors import ProblemError, SetupError
-from lean_repl.library import MinedModule, MinedTheorem, mine
+from lean_repl.library import MinedModule, MinedTheorem, built_modules, mine
 from lean_repl.limits import Limits
-from lean_repl.source import Declaration, Hole, Span, normalize
+from lean_repl.source import STEP_MARK, Declaration, Definition, Hole, Span, normalize
 from lean_repl.toolchain import Toolchain, project_around
 from lean_repl.verdict import Proof, Reason, Status, Verdict
 
 __all__ = [
+    "STEP_MARK",
     "BlockingChecker",
     "Checker",
     "Declaration",
+    "Definition",
     "Hole",
     "Limits",
     "MinedModule",
@@ -25,6 +27,7 @@ __all__ = [
     "Status",
     "Toolchain",
     "Verdict",
+    "built_modules",
     "mine",
     "normalize",
     "project_around",

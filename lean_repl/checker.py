@@ -1,5 +1,6 @@
 """The checker: a pool of warm Lean workers that turns attempts into verdicts."""
 
+import json
 import logging
 import os
 import re
@@ -20,7 +21,7 @@ from lean_repl.judge import Judge, Problem, digest
 from lean_repl.launch import Launch, WorkerSettings
 from lean_repl.limits import Limits
 from lean_repl.pool import Pool
-from lean_repl.source import Declaration, Hole, Offsets, normalize
+from lean_repl.source import Declaration, Definition, Hole, Offsets, normalize
 from lean_repl.toolchain import Toolchain, is_project, managed_lean
 from lean_repl.verdict import Reason, Verdict
 from lean_repl.worker import Worker, WorkerLost
@@ -58,7 +59,7 @@ class Checker:
     ) -> None:
         self.workers = workers or psutil.cpu_count(logical=False) or 1
         self.limits = limits or Limits()
-        self._project = Path(project) if project else None
+        self.project = Path(project) if project else None
         if "sorryAx" in (axioms := tuple(allowed_axioms)):
             raise SetupError("the axiom sorryAx cannot be allowed: it proves everything")
         self._settings = WorkerSettings(self.limits, axioms, first_error, reuse)
@@ -66,17 +67,18 @@ class Checker:
         self._resources = AsyncExitStack()
         # Samples repeat each other often.
         self._verdicts: LRUCache[bytes, Verdict] = LRUCache(_REMEMBERED_CHARACTERS, _size)
+        self._names: LRUCache[str, list[str]] = LRUCache(4)
 
     async def __aenter__(self) -> Self:
-        if self._project and not is_project(self._project):
-            raise SetupError(f"{self._project} is not a Lake project: it has no lakefile")
+        if self.project and not is_project(self.project):
+            raise SetupError(f"{self.project} is not a Lake project: it has no lakefile")
         if chosen := os.environ.get("OPROVER_LEAN"):
             return await self._start(chosen)
         if on_path := shutil.which("lean"):
             try:
                 return await self._start(on_path)
             except SetupError as error:
-                if self._project:  # Only the Lean that built a project can load it.
+                if self.project:  # Only the Lean that built a project can load it.
                     raise
                 log.warning("Not using the Lean on PATH: %s", error)
         return await self._start(await managed_lean())
@@ -84,8 +86,25 @@ class Checker:
     async def __aexit__(self, *_: object) -> None:
         await self._resources.aclose()
 
-    async def check(self, problem: str, attempt: str) -> Verdict:
-        """Judges `attempt` as a proof of the last declaration of `problem` that holds a `sorry`."""
+    @property
+    def terms(self) -> str:
+        """What verdicts depend on, beside the version of Lean and of the project."""
+        return f"{self.project and self.project.resolve()} {self._settings} {self._paranoid}"
+
+    def package_revisions(self) -> dict[str, str | None]:
+        """The commit of each package that the project requires."""
+        if not self.project or not (manifest := self.project / "lake-manifest.json").is_file():
+            return {}
+        return {
+            one["name"]: one.get("rev") for one in json.loads(manifest.read_bytes())["packages"]
+        }
+
+    async def check(self, problem: str, attempt: str, seconds: float | None = None) -> Verdict:
+        """Judges `attempt` as a proof of the last declaration of `problem` that holds a `sorry`.
+
+        `seconds` lowers the time limit for this attempt.
+        """
+        seconds = min(seconds or self.limits.seconds, self.limits.seconds)
         if len(problem) > (limit := self.limits.problem_characters):
             return Verdict(Reason.BAD_PROBLEM, f"the problem exceeds {limit} characters\n")
         if len(attempt) > (limit := self.limits.attempt_characters):
@@ -97,17 +116,18 @@ class Checker:
         async with self._pool.lease(_imports(posed.source), posed.digest) as worker:
             if known := self._verdicts.get(key) or self._verdicts.get(posed.digest):
                 return known
-            verdict = await self._judge(worker, posed, attempt)
+            verdict = await self._judge(worker, posed, attempt, seconds)
             if verdict.reason is Reason.BAD_PROBLEM:  # Whatever the attempt is.
                 key = posed.digest
-            is_settled = verdict.reason is not Reason.CHECKER_FAULT
+            was_hurried = verdict.reason is Reason.TIMEOUT and seconds < self.limits.seconds
+            is_settled = verdict.reason is not Reason.CHECKER_FAULT and not was_hurried
             if is_settled and _size(verdict) < _REMEMBERED_CHARACTERS:
                 self._verdicts[key] = verdict
             return verdict
 
     async def declarations(self, source: str) -> list[Declaration]:
         """The declarations of a file that hold a `sorry`, with places in its normalized text."""
-        reply, offsets = await self._outline(source)
+        reply, offsets = await self._read("outline", source)
         return [
             Declaration(
                 outline["name"],
@@ -121,8 +141,20 @@ class Checker:
 
     async def meanings(self, source: str, start: int) -> list[int]:
         """For each command from `start` on, a hash of what it states and defines."""
-        reply, offsets = await self._outline(source)
+        reply, offsets = await self._read("outline", source)
         return [meaning for byte, meaning in reply["meanings"] if offsets.index(byte) >= start]
+
+    async def definitions(self, problem: str) -> list[Definition]:
+        """Those that a proof of the problem may need to unfold."""
+        reply, _ = await self._read("definitions", problem)
+        return [Definition(d["name"], d["isOwn"], d["isRecursive"]) for d in reply["definitions"]]
+
+    async def names(self, problem: str) -> list[str]:
+        """All that a proof of the problem could cite."""
+        if (imports := _imports(normalize(problem))) not in self._names:
+            self._names[imports] = (await self._read("names", problem, imported=True))[0]["names"]
+        own, _ = await self._read("names", problem, imported=False)
+        return [*own["names"], *self._names[imports]]
 
     async def self_test(self) -> tuple[str, ...]:
         """Checks a true proof and a false one. Returns what the system enforces on workers."""
@@ -130,7 +162,7 @@ class Checker:
             for claim, expected in [("1 = 1", Reason.VERIFIED), ("1 = 2", Reason.ERROR)]:
                 statement = f"theorem self_test : {claim} := by "
                 problem = Problem.of(statement + "sorry")
-                verdict = await self._judge(worker, problem, statement + "rfl")
+                verdict = await self._judge(worker, problem, statement + "rfl", self.limits.seconds)
                 if verdict.reason is not expected:
                     raise SetupError(
                         f"{self.toolchain.version} fails the checker's self-test: "
@@ -138,14 +170,14 @@ class Checker:
                     )
             return worker.sandbox
 
-    async def _outline(self, source: str) -> tuple[Any, Offsets]:
+    async def _read(self, question: str, source: str, **more: object) -> tuple[Any, Offsets]:
         if len(source) > (limit := self.limits.problem_characters):
             raise ProblemError(f"it exceeds {limit} characters")
         file = Problem.of(source)
         async with self._pool.lease(_imports(file.source), file.digest) as worker:
             try:
                 await worker.stop_if_grown()
-                reply = await worker.load({"outline": {"source": file.source}})
+                reply = await worker.load({question: {"source": file.source, **more}})
             except WorkerLost as lost:
                 raise ProblemError(str(lost)) from lost
         if "failed" in reply:
@@ -153,7 +185,7 @@ class Checker:
         return reply, Offsets(file.source)
 
     async def _start(self, lean: str | Path) -> Self:
-        self.toolchain = Toolchain.of_executable(lean, self._project)
+        self.toolchain = Toolchain.of_executable(lean, self.project)
         executable = worker_executable(self.toolchain)
         async with AsyncExitStack() as resources:
             scratch = Path(resources.enter_context(tempfile.TemporaryDirectory(prefix="lean-")))

@@ -35,18 +35,20 @@ class Judge:
     launch: Launch
     paranoid: bool
 
-    async def __call__(self, worker: Worker, problem: Problem, attempt: str) -> Verdict:
+    async def __call__(
+        self, worker: Worker, problem: Problem, attempt: str, seconds: float
+    ) -> Verdict:
         """Tries again, in a fresh process, what may be the fault of an old one."""
         await worker.stop_if_grown()
         for number in range(_TRIES):
-            verdict = await self._try(worker, problem, attempt)
+            verdict = await self._try(worker, problem, attempt, seconds)
             has_died = verdict.reason in (Reason.CRASH, Reason.MEMORY)
             if not (verdict.reason is Reason.CHECKER_FAULT or (has_died and number == 0)):
                 break
             await worker.stop()
         return verdict
 
-    async def _try(self, worker: Worker, problem: Problem, attempt: str) -> Verdict:
+    async def _try(self, worker: Worker, problem: Problem, attempt: str, seconds: float) -> Verdict:
         if problem.digest not in worker.problems:
             try:
                 reply = await worker.load({"load": {"source": problem.source}})
@@ -67,7 +69,7 @@ class Judge:
             "certificate": certificate and str(certificate),
         }
         try:
-            reply = await worker.ask({"check": request}, self.launch.settings.limits.seconds)
+            reply = await worker.ask({"check": request}, seconds)
             if rejected := reply.get("rejected"):
                 return Verdict(Reason(rejected["reason"]), rejected["feedback"])
             if "accepted" not in reply:

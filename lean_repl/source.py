@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 BOM = "\ufeff"
+STEP_MARK = "have oprover_step := True.intro"
+"""Put this tactic before one step of an attempt that has other holes. The reason `sorry` then says
+that the step is sound, and `conditional` that it rests on an open hole."""
 
 
 def normalize(text: str) -> str:
@@ -39,6 +42,14 @@ class Declaration:
     holes: tuple[Hole, ...]
     lacks_data: bool
     """Whether a hole stands for part of a definition, and not for a proof."""
+
+
+@dataclass(frozen=True)
+class Definition:
+    name: str
+    is_own: bool
+    """Whether the problem's own file declares it."""
+    is_recursive: bool
 
 
 class Offsets:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -60,6 +61,7 @@ class Toolchain:
     version: str
     """As `lean --version` prints it, commit and platform included."""
     import_path: str = ""
+    source_path: str = ""
 
     @classmethod
     def of_executable(cls, lean: str | Path, project: Path | None = None) -> "Toolchain":
@@ -78,16 +80,37 @@ class Toolchain:
             "PATH": os.pathsep.join([str(self.prefix / "bin"), os.environ.get("PATH", os.defpath)]),
             "LEAN_SYSROOT": str(self.prefix),
             "LEAN_PATH": self.import_path,
+            "LEAN_SRC_PATH": os.pathsep.join(
+                filter(None, [self.source_path, str(self.prefix / "src" / "lean")])
+            ),
         }
 
+    def lake(self, project: Path, *arguments: str) -> str:
+        command = [self.prefix / "bin" / "lake", *arguments]
+        return output_of(list(map(str, command)), project, os.environ | self.environment)
+
+    def has_module(self, name: str) -> bool:
+        return self.find_module(name) is not None
+
+    def find_module(self, name: str) -> Path | None:
+        return _find(name, ".olean", self.import_path, self.prefix / "lib" / "lean")
+
+    def find_source(self, name: str) -> Path | None:
+        return _find(name, ".lean", self.source_path, self.prefix / "src" / "lean")
+
     def _in_project(self, project: Path) -> "Toolchain":
-        path = output_of(
-            [self.prefix / "bin" / "lake", "env", "printenv", "LEAN_PATH"],
-            cwd=project,
-            env=os.environ | self.environment,
+        lines = self.lake(project, "env", "printenv", "LEAN_PATH", "LEAN_SRC_PATH").splitlines()
+        paths = (
+            os.pathsep.join(str(project.absolute() / one) for one in line.split(os.pathsep) if one)
+            for line in lines[-2:]
         )
-        folders = (str(project.absolute() / folder) for folder in path.split(os.pathsep) if folder)
-        return Toolchain(self.prefix, self.version, os.pathsep.join(folders))
+        return Toolchain(self.prefix, self.version, *paths)
+
+
+def _find(module: str, suffix: str, search_path: str, own: Path) -> Path | None:
+    path = re.sub("[«»]", "", module).replace(".", "/") + suffix
+    files = (Path(folder, path) for folder in [*search_path.split(os.pathsep), str(own)] if folder)
+    return next(filter(Path.is_file, files), None)
 
 
 def is_project(folder: Path) -> bool:

@@ -1,6 +1,7 @@
 """Reading what users saved, and writing so that a kill leaves the old file or the new one."""
 
 import json
+import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -24,10 +25,39 @@ def replacing(path: Path) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.partial")
     shutil.rmtree(draft, ignore_errors=True)
-    yield draft
-    if draft.is_dir():
-        shutil.rmtree(path, ignore_errors=True)
-    draft.replace(path)
+    try:
+        yield draft
+        if draft.is_dir():
+            shutil.rmtree(path, ignore_errors=True)
+        else:
+            flush(draft)
+        draft.replace(path)
+    finally:
+        if draft.is_file():
+            draft.unlink()
+
+
+def flush(path: Path) -> None:
+    """Returns once a file or a folder's list is on the disk. A full disk may only show here."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def claimed(folder: Path) -> Iterator[None]:
+    """Keeps other processes out of a folder."""
+    from filelock import FileLock, Timeout  # Slow to import.
+
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(folder / ".lock", timeout=0).acquire()
+    except Timeout:
+        raise UserError(f"another process is working on {folder}") from None
+    with held:
+        yield
 
 
 def is_stream(path: Path) -> bool:

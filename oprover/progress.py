@@ -1,6 +1,6 @@
 import os
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator, Sized
 from typing import NoReturn, TypeVar
 
 from tqdm import tqdm
@@ -21,8 +21,8 @@ def progress(label: str | None, total: int | None = None, done: int = 0) -> "tqd
     )
 
 
-def tracked(label: str | None, items: Collection[T]) -> Iterator[T]:
-    with progress(label, len(items)) as bar:
+def tracked(label: str | None, items: Iterable[T]) -> Iterator[T]:
+    with progress(label, len(items) if isinstance(items, Sized) else None) as bar:
         for item in items:
             yield item
             bar.update()

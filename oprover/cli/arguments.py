@@ -1,8 +1,18 @@
 import argparse
-import contextlib
 from pathlib import Path
 
 from oprover import __version__
+from oprover.cli.corpus_arguments import add_jobs, add_search
+from oprover.cli.options import (
+    add_checker_options,
+    add_model_options,
+    add_reading_options,
+    add_retrieval_options,
+    add_search_options,
+    count,
+)
+
+_BENCHMARKS = "the names are miniF2F, MathOlympiadBench, ProofNet, ProverBench and PutnamBench"
 
 
 def parse(arguments: list[str]) -> argparse.Namespace:
@@ -12,9 +22,10 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def command(name: str, summary: str) -> argparse.ArgumentParser:
+    def command(name: str, summary: str, runs_lean: bool = True) -> argparse.ArgumentParser:
         added = commands.add_parser(name, help=summary, description=summary)
-        added.add_argument("--project", type=Path, metavar="DIR", help="a built Lake project")
+        if runs_lean:
+            added.add_argument("--project", type=Path, metavar="DIR", help="a built Lake project")
         return added
 
     evolve = command("evolve", "run the whole training loop; the same line again resumes it")
@@ -39,67 +50,54 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     check.add_argument("attempt", type=Path, nargs="?", metavar="ATTEMPT.lean")
     check.add_argument("--json", action="store_true", help="print a JSON line for each verdict")
 
-    prove = command("prove", "fill each `sorry` of a file")
-    prove.add_argument("file", type=Path, metavar="FILE.lean")
-    prove.add_argument(
-        "--model", required=True, help="a run, a checkpoint, a hub name, or `tactics` for no model"
-    )
-    prove.add_argument("--output", type=Path, metavar="OUT.lean", help="default: print a diff")
-    prove.add_argument("--samples", type=_count, default=8, help="rollouts for each declaration")
-    prove.add_argument("--rounds", type=_count, default=4, help="rounds in each rollout")
-    prove.add_argument("--seed", type=int, default=0)
+    add_checker_options(check)
 
-    for checking in (check, prove):
-        checking.add_argument("--workers", type=_count, metavar="N", help="default: one a core")
-        checking.add_argument(
-            "--timeout",
-            type=_positive,
-            default=30,
-            metavar="S",
-            help="for each attempt (default: 30)",
+    prove = command("prove", "fill each `sorry` of a file, a folder or a statement")
+    prove.add_argument("target", metavar="FILE|FOLDER|STATEMENT")
+    writing = prove.add_mutually_exclusive_group()
+    writing.add_argument("--output", type=Path, metavar="OUT", help="default: print a diff")
+    writing.add_argument("--in-place", action="store_true")
+    prove.add_argument("--header", help="Lean's imports, for a statement")
+    add_checker_options(prove)
+
+    evaluate = command("eval", "measure a model on a benchmark; the same line again resumes it")
+    evaluate.add_argument("--output", type=Path, required=True, metavar="DIR")
+    evaluate.add_argument("--json", action="store_true", help="print the summary as JSON")
+    add_checker_options(evaluate, seconds=240, paranoid=True)
+    for solving, subject in ((prove, "hole"), (evaluate, "problem")):
+        add_model_options(solving)
+        add_search_options(solving, subject)
+        add_retrieval_options(solving).add_argument(
+            "--corpus", type=Path, metavar="DIR", help="default: the run's, or else the imports"
         )
-        checking.add_argument(
-            "--memory",
-            type=_positive,
-            default=6,
-            metavar="GB",
-            help="for each worker (default: 6)",
-        )
-        checking.add_argument(
-            "--paranoid",
-            action="store_true",
-            help="recheck each accepted proof in a fresh process, with the kernel alone",
-        )
-        checking.add_argument(
-            "--first-error",
-            action="store_true",
-            help="stop at an attempt's first error, and report no other",
-        )
-        checking.add_argument(
-            "--allow-axiom",
-            action="append",
-            default=[],
-            metavar="NAME",
-            help="may be repeated; Lean.ofReduceBool allows native_decide and bv_decide",
-        )
+
+    problems = command("problems", "print a benchmark's problems as JSON lines", runs_lean=False)
+    for reading in (evaluate, problems):
+        reading.add_argument("benchmark", metavar="NAME|FILE|FOLDER", help=_BENCHMARKS)
+        reading.add_argument("--split", help="default: `test` by name, and else `all`")
+        reading.add_argument("--limit", type=count, metavar="N", help="only the first N")
+        add_reading_options(reading)
+    problems.add_argument("--open-answers", action="store_true", help="leave Putnam's as `sorry`")
+    evaluate.set_defaults(open_answers=False)
+
+    report = command("report", "draw an evaluation or a run as one HTML page", runs_lean=False)
+    report.add_argument("folder", type=Path, metavar="DIR|RUN")
+    report.add_argument("--output", type=Path, metavar="FILE", help="default: DIR/report.html")
+    report.add_argument("--rollouts", type=count, default=8, help="shown for each problem")
+
+    summary = "build a corpus of statements and verified proofs"
+    jobs = add_jobs(commands.add_parser("corpus", help=summary, description=summary))
+    summary = "find the verified proofs nearest to a statement"
+    add_search(commands.add_parser("search", help=summary, description=summary))
 
     command("doctor", "find or install Lean, test the checker, and report devices and extras")
 
-    if arguments and arguments[0] in commands.choices:
-        # Only a parser without subcommands lets options stand between its other arguments.
-        chosen = argparse.Namespace(command=arguments[0])
-        return commands.choices[arguments[0]].parse_intermixed_args(arguments[1:], chosen)
+    # Only a parser without subcommands lets options stand between its other arguments.
+    match arguments:
+        case ["corpus", job, *rest] if job in jobs:
+            chosen = argparse.Namespace(command="corpus", job=job)
+            return jobs[job].parse_intermixed_args(rest, chosen)
+        case [name, *rest] if name in commands.choices and name != "corpus":
+            chosen = argparse.Namespace(command=name)
+            return commands.choices[name].parse_intermixed_args(rest, chosen)
     return parser.parse_args(arguments)
-
-
-def _count(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
-    return int(text)
-
-
-def _positive(text: str) -> float:
-    with contextlib.suppress(ValueError):
-        if 0.001 <= float(text) <= 1e6:
-            return float(text)
-    raise argparse.ArgumentTypeError(f"{text!r} is not a number from 0.001 to 1,000,000")

@@ -7,6 +7,7 @@ from pathlib import Path
 from lean_repl import normalize
 from oprover.errors import UserError
 from oprover.files import read_text
+from oprover.records import folded
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ def _case(line: str, number: int, path: Path) -> Case:
         raise UserError(f"{place}: expected one JSON object a line ({error})") from error
     if not isinstance(row, dict):
         raise UserError(f"{place}: expected an object with `id`, `problem` and `attempt`")
-    row = {key.strip().lower(): value for key, value in row.items()} | row
+    row = folded(row)
     for key in ("problem", "attempt"):
         if not isinstance(row.get(key), str):
             raise UserError(f"{place}: `{key}` is missing, or is not a string")

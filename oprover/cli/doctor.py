@@ -4,7 +4,7 @@ from pathlib import Path
 
 from lean_repl import Checker, project_around
 
-_TRAIN_EXTRA = ("torch", "transformers", "accelerate", "sentence-transformers", "faiss-cpu")
+_TRAIN_EXTRA = ("torch", "transformers", "accelerate", "sentence-transformers")
 
 
 async def run(options: Namespace) -> int:

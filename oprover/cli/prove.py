@@ -1,56 +1,98 @@
-import difflib
-import sys
-import textwrap
+import asyncio
+import os
 from argparse import Namespace
+from pathlib import Path
 
-from lean_repl import Checker, ProblemError, normalize
+from lean_repl import ProblemError, normalize
+from oprover.assist.fill import Filled, HoleReport, HoleState, fill
+from oprover.assist.solver import Solver
+from oprover.cli.board import Board
 from oprover.cli.checking import checker_for
-from oprover.cli.terminal import printable
+from oprover.cli.destination import Destination
+from oprover.cli.modelling import strategy_for
 from oprover.errors import UserError
-from oprover.files import is_stream, read_text, write_text
-from oprover.policy.tactics import TACTICS, TacticsPolicy
-from oprover.prover.fill import fill_file
-from oprover.prover.rollout import Budget, Prover, ProverSettings
+from oprover.files import read_text
+from oprover.problems.lexer import has_hole
+from oprover.problems.rows import as_file
 
 
 async def run(options: Namespace) -> int:
-    original = read_text(options.file)
-    if options.output and options.output.is_dir():
-        raise UserError(f"--output {options.output} is a folder: name a file")
-    async with checker_for(options.file, options) as checker:
-        prover, budget = _prover(options, checker)
-        filled, outcomes = original, []
-        try:
-            async for outcome, filled in fill_file(original, prover, checker, budget, options.seed):
-                outcomes.append(outcome)
-                if outcome.proved and options.output and not is_stream(options.output):
-                    write_text(options.output, filled)  # So that an interruption loses no proof.
-        except ProblemError as error:
-            cause = str(error).removeprefix("problem.lean:")
-            raise UserError(f"{options.file} does not compile: {cause}") from error
+    strategy, board = strategy_for(options), Board()
+    place, files = _files(options)
+    sources = [normalize(file.original) for file in files]
+    if not files:
+        board.say(f"{options.target} has no `sorry` to fill")
+        return 0
+    async with checker_for(place, options) as checker, strategy.solver(checker, sources) as opened:
+        lanes = asyncio.Semaphore(checker.workers)
 
-    for outcome in outcomes:
-        state = "proved" if outcome.proved else "not proved"
-        report = f"{options.file}:{outcome.line}: {outcome.name}: {state}\n"
-        print(printable(report + textwrap.indent(outcome.feedback, "  ")).rstrip(), file=sys.stderr)
-    if not outcomes:
-        print(f"{options.file} has no `sorry` to fill", file=sys.stderr)
-    if options.output:
-        write_text(options.output, filled)
-    else:
-        before, after = normalize(original).splitlines(), normalize(filled).splitlines()
-        name = str(options.file)
-        for line in difflib.unified_diff(before, after, name, name, lineterm=""):
-            print(printable(line))
-    return 0 if all(outcome.proved for outcome in outcomes) else 1
+        async def prove(file: Destination) -> int:
+            async with lanes:
+                try:
+                    return await _prove(file, opened[0], board)
+                except UserError as error:
+                    if len(files) == 1 or not isinstance(error.__cause__, ProblemError):
+                        raise
+                    board.say(f"oprover: {error}", "red")
+                    return 2
+
+        with board.shown():
+            return max(await asyncio.gather(*map(prove, files)))
 
 
-def _prover(options: Namespace, checker: Checker) -> tuple[Prover, Budget]:
-    if options.model == "tactics":
-        budget = Budget(samples=1, rounds=len(TACTICS))
-        return Prover(TacticsPolicy(), checker, ProverSettings()), budget
-    from oprover.evolve.trained import load_trained  # Needs torch, which `tactics` does not.
+async def _prove(file: Destination, solver: Solver, board: Board) -> int:
+    def watch(filled: Filled, hole: HoleReport) -> None:
+        board.update(file.name, filled, hole)
+        if hole.state is HoleState.PROVED:
+            file.keep(filled.text)
 
-    trained = load_trained(options.model)
-    budget = Budget(samples=options.samples, rounds=options.rounds)
-    return Prover(trained.policy, checker, trained.settings, trained.retrieve), budget
+    try:
+        filled = await fill(file.original, solver, watch)
+        file.finish(filled.text)
+        if filled.fault:
+            raise ProblemError(filled.fault)
+    except ProblemError as error:
+        cause = str(error).strip().removeprefix("problem.lean:")
+        raise UserError(f"{file.name} does not compile: {cause}") from error
+    if file.has_changed:
+        board.say(f"oprover: {file.name} changed meanwhile and is left alone: see the diff", "red")
+        return 2
+    if not filled.holes:
+        board.say(f"{file.name} has no `sorry` to fill")
+    return 0 if filled.proved else 1
+
+
+def _files(options: Namespace) -> tuple[Path, list[Destination]]:
+    """With the place whose project counts."""
+    target, output = options.target, options.output
+    if _is_statement(target):
+        if options.in_place:
+            raise UserError("--in-place needs a file or a folder")
+        text = as_file(target, options.header)
+        return Path("here"), [Destination("statement", text, output, is_statement=True)]
+    if not (root := Path(target)).is_dir():
+        if output and output.is_dir():
+            raise UserError(f"--output {output} is a folder: name a file")
+        return root, [_destination(root, root if options.in_place else output)]
+    if output and output.is_file():
+        raise UserError(f"--output {output} is a file: name a folder")
+    output = root if options.in_place else output
+    found = (file.relative_to(root) for file in sorted(root.rglob("*.[lL][eE][aA][nN]")))
+    own = [file for file in found if not any(part.startswith(".") for part in file.parts)]
+    files = [
+        _destination(root / file, output and output / file)
+        for file in own
+        if (root / file).is_file() and has_hole((root / file).read_text("utf-8", "replace"))
+    ]
+    return root / "here", files
+
+
+def _is_statement(target: str) -> bool:
+    has_relation = any(not (mark.isalnum() or mark in "/._-~") for mark in target)
+    return has_relation and not target.lower().endswith(".lean") and not os.path.exists(target)
+
+
+def _destination(file: Path, output: Path | None) -> Destination:
+    text = read_text(file)
+    is_own = output and output.exists() and output.samefile(file)
+    return Destination(str(file), text, output, text if is_own else None)

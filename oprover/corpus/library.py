@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from pydantic import Field, PositiveInt
 
 from lean_repl import Checker, MinedModule, MinedTheorem, mine
-from oprover.corpus.duplicates import statement_key
-from oprover.corpus.store import Corpus, Source, Statement, VerifiedProof
+from oprover.corpus.jobs.mine import library_provenance, proof_row, source_row, statement_row
+from oprover.corpus.rows import Provenance
+from oprover.corpus.store import Corpus
 from oprover.errors import UserError
+from oprover.problems.fingerprint import fingerprint
 from oprover.progress import progress
 from oprover.prover.goal import Goal
 from oprover.settings import Settings
-
-LIBRARY = "library"
 
 
 class Draw(Settings):
@@ -39,13 +39,13 @@ class LibrarySettings(Settings):
 class _Entry:
     module: MinedModule
     theorem: MinedTheorem
-    rank: int
+    order: int
 
     @property
-    def identities(self) -> set[str]:
+    def identities(self) -> set[object]:
         """A duplicate has the same elaborated statement, the same text or the same name."""
         theorem = self.theorem
-        return {theorem.fingerprint, statement_key(theorem.statement), theorem.name}
+        return {theorem.fingerprint, fingerprint(theorem.statement).shape, theorem.name}
 
     @property
     def code(self) -> str:
@@ -61,40 +61,42 @@ async def split_library(
     generator.shuffle(files)
     for entries in files:
         generator.shuffle(entries)
-    taken: set[str] = set()
+    taken: set[object] = set()
 
     drawn = await _draw("held_out", files, settings.held_out, settings, checker, taken)
-    _store(held_out, unproved=drawn, proved=[], lean_version=checker.toolchain.version)
+    _store(held_out, unproved=drawn, proved=[], origin=library_provenance(checker.toolchain))
     # A proof that cites a held-out theorem would make Lean's feedback spell that theorem out.
     names = {entry.theorem.name for entry in drawn}
+    held_out_files = {entry.module.name for entry in drawn}
     files = [
         [entry for entry in entries if names.isdisjoint(entry.theorem.cites)]
         for entries in files
-        if entries[0].module.name not in held_out.sources
+        if entries[0].module.name not in held_out_files
     ]
     pool = await _draw("pool", files, settings.pool, settings, checker, taken)
     proved = [e for entries in files for e in _fresh(entries, settings.corpus_per_file, taken)]
-    _store(corpus, unproved=pool, proved=proved, lean_version=checker.toolchain.version)
+    _store(corpus, unproved=pool, proved=proved, origin=library_provenance(checker.toolchain))
 
 
 def _mine(settings: LibrarySettings, checker: Checker) -> list[list[_Entry]]:
-    files, rank = [], 0
+    files, order = [], 0
     with progress("Reading the library") as bar:
-        for module in mine(checker.toolchain, settings.modules):
+        for module in mine(checker.toolchain, settings.modules, under=settings.modules):
             entries = [
-                _Entry(module, theorem, rank + index)
+                _Entry(module, theorem, order + index)
                 for index, theorem in enumerate(module.theorems)
-                if len(theorem.statement) <= settings.max_statement_characters
+                if not theorem.axioms
+                and len(theorem.statement) <= settings.max_statement_characters
                 and len(theorem.proof) <= settings.max_proof_characters
             ]
             files += [entries] if entries else []
-            rank += len(module.theorems)
+            order += len(module.theorems)
             bar.total = module.total_modules
             bar.update()
     return files
 
 
-def _fresh(entries: Iterable[_Entry], count: int, taken: set[str]) -> list[_Entry]:
+def _fresh(entries: Iterable[_Entry], count: int, taken: set[object]) -> list[_Entry]:
     """Takes up to `count` entries that duplicate nothing taken before."""
     chosen: list[_Entry] = []
     for entry in entries:
@@ -110,7 +112,7 @@ async def _draw(
     draw: Draw,
     settings: LibrarySettings,
     checker: Checker,
-    taken: set[str],
+    taken: set[object],
 ) -> list[_Entry]:
     """Theorems whose own proofs pass the checker, so that each can be solved as it is posed."""
     near = [[e for e in es if e.theorem.start <= settings.max_context_characters] for es in files]
@@ -136,31 +138,22 @@ async def _draw(
     return [entry for entry, is_kept in zip(chosen, solvable, strict=True) if is_kept]
 
 
-def _store(corpus: Corpus, unproved: list[_Entry], proved: list[_Entry], lean_version: str) -> None:
-    entries = sorted(unproved + proved, key=lambda entry: entry.rank)
+def _store(
+    corpus: Corpus, unproved: list[_Entry], proved: list[_Entry], origin: Provenance
+) -> None:
+    entries = sorted(unproved + proved, key=lambda entry: entry.order)
+    sources = {entry.module.name: entry.module for entry in entries}
+    rows = {name: source_row(module, origin) for name, module in sources.items()}
     corpus.add(
-        sources=(Source(entry.module.name, entry.module.source) for entry in entries),
-        statements=(
-            Statement(e.theorem.name, e.module.name, e.theorem.start, e.theorem.statement, e.rank)
-            for e in entries
-        ),
-        proofs=(
-            VerifiedProof(entry.theorem.name, entry.code, LIBRARY, lean_version)
-            for entry in sorted(proved, key=lambda entry: entry.rank)
-        ),
+        [
+            *rows.values(),
+            *(
+                statement_row(e.theorem.name, rows[e.module.name], e.theorem, origin)
+                for e in entries
+            ),
+            *(
+                proof_row(entry.theorem.name, entry.theorem, origin)
+                for entry in sorted(proved, key=lambda entry: entry.order)
+            ),
+        ]
     )
-
-
-def library_proofs(corpus: Corpus) -> dict[str, str]:
-    """By name, what follows each statement that came with its proof."""
-    return {
-        proof.statement: proof.code.removeprefix(corpus.statements[proof.statement].text)
-        for proof in corpus.proofs.values()
-        if proof.origin == LIBRARY
-    }
-
-
-def pool_goals(corpus: Corpus) -> list[Goal]:
-    """The statements whose proofs are hidden, whether or not a policy has found one since."""
-    given = library_proofs(corpus)
-    return [corpus.goal(name) for name in corpus.statements if name not in given]

@@ -1,56 +1,123 @@
-"""The retrieval memory: one entry for each proved statement of a corpus."""
+"""The retrieval memory: an entry for each proved statement of a corpus, with its shortest proof."""
 
+import shutil
 from collections.abc import Sequence
+from pathlib import Path
 
 from filelock import FileLock
 
-from oprover.corpus.duplicates import statement_key
+from oprover.corpus import terms
+from oprover.corpus.entries import Entries
+from oprover.corpus.retrieval import Method, Retrieval
+from oprover.corpus.rows import Proof
 from oprover.corpus.store import Corpus
+from oprover.credentials import api_key, is_url
+from oprover.problems.fingerprint import fingerprint
+from oprover.problems.lexer import blanked
 from oprover.progress import progress
 from oprover.prover.goal import Goal
-from retrieval.embedder import Embedder
-from retrieval.index import TextIndex
+from retrieval.base import TextIndex, search
+from retrieval.dense import DenseIndex, embedder_of
+from retrieval.embedder import Embedder, SentenceEmbedder, ServerEmbedder
+from retrieval.lexical import LexicalIndex
 
-_CHUNK = 1024
+SMALL_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+def load_embedder(name: str, dtype: str = "float32") -> Embedder:
+    if is_url(name):
+        return ServerEmbedder(name, api_key())
+    from oprover.policy.model import hide_weight_bars
+
+    hide_weight_bars()
+    return SentenceEmbedder(name, dtype)
 
 
 class Memory:
-    def __init__(self, corpus: Corpus, embedder: Embedder) -> None:
+    """Opening it, or `update`, brings it up to date, and embeds only what is newly proved."""
+
+    def __init__(
+        self, corpus: Corpus, method: Method = "bm25", embedder: Embedder | None = None
+    ) -> None:
         self._corpus = corpus
-        self._folder = corpus.folder / "index"
-        self._index = TextIndex(self._folder, embedder)
-        self._entries: list[tuple[str, int | None, str]] = []
-        """The key, the library rank and the shortest proof of each indexed statement."""
+        folder = _folder(corpus)
+        self._lock = FileLock(corpus.folder / ".index.lock")
+        self._indexes: dict[TextIndex, int] = {}
+        """With how many texts each takes between saves."""
+        with self._lock:
+            if not Entries.suit(folder, corpus):
+                shutil.rmtree(folder, ignore_errors=True)
+            self._entries = Entries(folder, corpus)
+            if method != "dense":
+                self._indexes[LexicalIndex(folder / f"bm25-{terms.VERSION}", terms.terms)] = 50_000
+            if method != "bm25":
+                assert embedder
+                self._indexes[DenseIndex(folder / "dense", embedder)] = 2048
+        self.update()
+
+    @classmethod
+    def of(cls, corpus: Corpus, retrieval: Retrieval) -> "Memory":
+        if retrieval.method == "bm25":
+            return cls(corpus)
+        name = retrieval.embedder or embedder_of(_folder(corpus) / "dense") or SMALL_EMBEDDER
+        return cls(corpus, retrieval.method, load_embedder(name))
 
     def __len__(self) -> int:
-        return len(self._index)
+        return len(self._entries.array)
 
     def update(self) -> None:
-        """Catches up with the corpus, embedding only the statements that are newly proved."""
-        self._corpus.refresh()
-        shortest: dict[str, str] = {}
-        for proof in self._corpus.proofs.values():
-            shortest[proof.statement] = min(
-                shortest.get(proof.statement, proof.code), proof.code, key=len
-            )
-        rows = [self._corpus.statements[name] for name in shortest]
-        self._entries = [(statement_key(r.text), r.library_rank, shortest[r.name]) for r in rows]
-        if new := [row.text for row in rows[len(self) :]]:
-            with progress("Indexing", total=len(new)) as bar:
-                for start in range(0, len(new), _CHUNK):
-                    self._index.add(chunk := new[start : start + _CHUNK])
-                    bar.update(len(chunk))
-            with FileLock(f"{self._folder}.lock"):
-                self._index.save()
+        with self._lock:
+            self._corpus.refresh()
+            self._entries.update()
+            for index, size in self._indexes.items():
+                index.reload()
+                missing = self._entries.array["statement"][len(index) :]
+                with progress("Indexing" if len(missing) else None, len(missing)) as bar:
+                    for start in range(0, len(missing), size):
+                        rows = self._corpus.statements.take(missing[start : start + size].tolist())
+                        index.add([_searchable(row.text) for row in rows])
+                        bar.update(len(rows))
+                index.organise()
 
-    def retrieve(self, goals: Sequence[Goal], count: int) -> list[list[str]]:
-        """Proofs of the nearest statements: never the goal itself, nor what may rest on it."""
-        keys = [statement_key(goal.statement) for goal in goals]
+    def search(
+        self, goals: Sequence[Goal], count: int, max_characters: float = float("inf")
+    ) -> list[list[Proof]]:
+        """Proofs of distinct statements near each goal: never its own, nor what may rest on it."""
+        entries = self._entries.array
+        shapes = [fingerprint(goal.statement).shape for goal in goals]
 
-        def allowed(query: int, entry: int) -> bool:
-            key, rank, _ = self._entries[entry]
-            limit = goals[query].library_rank
-            return key != keys[query] and (limit is None or rank is None or rank < limit)
+        def choose(query: int, found: list[int]) -> list[int]:
+            goal, chosen = goals[query], []
+            near = entries[[entry for entry in found if entry < len(entries)]]
+            is_fit = ~near["flagged"]
+            if goal.library_rank is not None:
+                is_fit &= near["rank"] < goal.library_rank
+            seen = {shapes[query], *near["kind"][near["shape"] == shapes[query]].tolist()}
+            seen |= self._entries.kind_of(goal)
+            room = max_characters - len(goal.statement)
+            for proof, length, *names in near[is_fit][
+                ["proof", "length", "shape", "kind"]
+            ].tolist():
+                if length <= room and seen.isdisjoint(names):
+                    seen.update(names)
+                    room -= length
+                    chosen.append(proof)
+                    if len(chosen) == count:
+                        break
+            return chosen
 
-        found = self._index.search([goal.statement for goal in goals], count, allowed)
-        return [[self._entries[entry][2] for entry in entries] for entries in found]
+        queries = [_searchable(goal.statement) for goal in goals]
+        chosen = search(list(self._indexes), queries, count, choose)
+        proofs = iter(self._corpus.proofs.take([proof for one in chosen for proof in one]))
+        return [[next(proofs) for _ in one] for one in chosen]
+
+    def retrieve(self, goals: Sequence[Goal], count: int, max_characters: float) -> list[list[str]]:
+        return [[p.code for p in found] for found in self.search(goals, count, max_characters)]
+
+
+def _folder(corpus: Corpus) -> Path:
+    return corpus.folder / "index" / "memory"
+
+
+def _searchable(statement: str) -> str:
+    return " ".join(blanked(statement).split())

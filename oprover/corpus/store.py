@@ -1,98 +1,174 @@
-"""The corpus: append-only Parquet tables, and a manifest that says which parts are committed."""
+"""The corpus: append-only tables, and a manifest that says which of their parts are committed."""
 
 import uuid
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 from filelock import FileLock
 
-from oprover.files import read_versioned, write_versioned
+from oprover.corpus import migration
+from oprover.corpus.rows import (
+    BenchmarkProblem,
+    Document,
+    Flag,
+    Label,
+    Proof,
+    Repair,
+    Rollout,
+    Row,
+    Source,
+    Statement,
+)
+from oprover.corpus.table import Part, Table
+from oprover.errors import UserError
+from oprover.files import flush, read_versioned, write_text, write_versioned
 from oprover.prover.goal import Goal
 
-FORMAT = 1
-
-
-@dataclass(frozen=True)
-class Source:
-    name: str
-    text: str
-
-
-@dataclass(frozen=True)
-class Statement:
-    name: str
-    """Unique in its corpus."""
-    source: str
-    start: int
-    """The source's text up to here is the statement's context."""
-    text: str
-    library_rank: int | None
-
-
-@dataclass(frozen=True)
-class VerifiedProof:
-    statement: str
-    code: str
-    """The whole theorem, with any helpers."""
-    origin: str
-    """`library`, or the checkpoint that found it."""
-    lean_version: str
+FORMAT = 2
+MANIFEST = "manifest.json"
 
 
 class Corpus:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.sources: dict[str, Source] = {}
-        self.statements: dict[str, Statement] = {}
-        self.proofs: dict[tuple[str, str], VerifiedProof] = {}
-        """By statement and code, in the order in which they were added."""
-        self._manifest = folder / "manifest.json"
-        self._parts: list[str] = []
-        self.refresh()
+    """With a `snapshot`, it shows the corpus as it was then, and is only for reading."""
 
-    def goal(self, name: str) -> Goal:
-        row = self.statements[name]
-        source = self.sources[row.source].text
-        return Goal(name, source, row.start, row.text, library_rank=row.library_rank)
+    def __init__(self, folder: Path, snapshot: str | None = None) -> None:
+        self.folder = folder
+        self.sources = Table(folder, "sources", Source)
+        self.statements = Table(folder, "statements", Statement)
+        self.proofs = Table(folder, "proofs", Proof)
+        self.trajectories = Table(folder, "trajectories", Rollout)
+        self.repairs = Table(folder, "repairs", Repair)
+        self.labels = Table(folder, "labels", Label)
+        self.flags = Table(folder, "flags", Flag)
+        self.benchmarks = Table(folder, "benchmarks", BenchmarkProblem)
+        self.documents = Table(folder, "documents", Document)
+        self.tables: dict[str, Table[Any]] = {
+            name: table for name, table in vars(self).items() if isinstance(table, Table)
+        }
+        self.snapshots: list[str] = []
+        """A name for each commit that added rows."""
+        self.jobs: dict[str, Any] = {}
+        """How far each job has come. It is committed with that job's rows."""
+        self._commits: list[dict[str, Any]] = []
+        self._pinned = snapshot
+        self._lock = FileLock(folder / ".lock")
+        self.refresh()
+        if snapshot and snapshot != self.snapshot:
+            raise UserError(f"the corpus {folder} has no snapshot {snapshot}")
+
+    @classmethod
+    def existing(cls, folder: Path, snapshot: str | None = None) -> "Corpus":
+        """A run stands for its corpus."""
+        for place in (folder, folder / "corpus"):
+            if (place / MANIFEST).is_file():
+                return cls(place, snapshot)
+        raise UserError(f"{folder} holds no corpus: make one with `oprover corpus add` or `mine`")
+
+    @property
+    def snapshot(self) -> str | None:
+        return self.snapshots[-1] if self.snapshots else None
+
+    def goals(self, statements: Sequence[Statement]) -> list[Goal]:
+        sources = self.sources.get([row.source for row in statements])
+        return [
+            Goal(row.id, source.text, row.start, row.text, library_rank=row.library_rank)
+            for row, source in zip(statements, sources, strict=True)
+        ]
 
     def refresh(self) -> None:
         """Reads what other processes have committed."""
-        if not self._manifest.exists():
+        if not (file := self.folder / MANIFEST).is_file():
             return
-        for part in read_versioned(self._manifest, FORMAT)["parts"][len(self._parts) :]:
-            for row in pq.read_table(self.folder / part).to_pylist():
-                match Path(part).parent.name:
-                    case "sources":
-                        self.sources[row["name"]] = Source(**row)
-                    case "statements":
-                        self.statements[row["name"]] = Statement(**row)
-                    case "proofs":
-                        self.proofs[row["statement"], row["code"]] = VerifiedProof(**row)
-            self._parts.append(part)
+        if migration.is_needed(file):
+            with self._lock:
+                migration.migrate(file, self.tables)
+        manifest = read_versioned(file, FORMAT)
+        self.jobs = manifest["jobs"]
+        for commit in manifest["commits"][len(self._commits) :]:
+            if self._pinned and self._pinned == self.snapshot:
+                break
+            self._commits.append(commit)
+            self.snapshots.append(commit["snapshot"])
+            for path, rows in commit["parts"].items():
+                self.tables[Path(path).parent.name].parts.append(Part(path, rows))
 
-    def add(
-        self,
-        sources: Iterable[Source] = (),
-        statements: Iterable[Statement] = (),
-        proofs: Iterable[VerifiedProof] = (),
-    ) -> None:
-        """Commits the rows that are new: all of them or, if it is killed, none."""
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keeps other writers out, and starts from all that they have committed."""
+        assert not self._pinned
         self.folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(self.folder / ".lock"):
+        if not (self.folder / MANIFEST).exists():
+            # Listed before the manifest is looked for again: another writer makes that first.
+            has_files = any(path.name[0] != "." for path in self.folder.iterdir())
+            if has_files and not (self.folder / MANIFEST).exists():
+                raise UserError(f"{self.folder} is not empty and holds no corpus: choose another")
+        with self._lock:
+            if not (self.folder / MANIFEST).exists():
+                self._write_manifest([], {})
             self.refresh()
-            tables: dict[str, Iterable[Source | Statement | VerifiedProof]] = {
-                "sources": (row for row in sources if row.name not in self.sources),
-                "statements": (row for row in statements if row.name not in self.statements),
-                "proofs": (row for row in proofs if (row.statement, row.code) not in self.proofs),
+            yield
+
+    def add(self, rows: Iterable[Row], jobs: Mapping[str, Any] | None = None) -> Counter[str]:
+        """Commits the rows that are new, and counts them: all or, whatever goes wrong, none."""
+        by_kind: dict[type, list[Row]] = {}
+        for row in rows:
+            by_kind.setdefault(type(row), []).append(row)
+        with self.locked():
+            snapshot = f"{len(self._commits):06}-{uuid.uuid4().hex[:8]}"
+            new = {
+                f"{name}/{snapshot}.parquet": (table, unseen)
+                for name, table in self.tables.items()
+                if (unseen := table.unseen(by_kind.get(table.kind, [])))
             }
-            parts = list(self._parts)
-            for table, rows in tables.items():
-                if new := [asdict(row) for row in dict.fromkeys(rows)]:
-                    parts.append(f"{table}/{len(parts):06}-{uuid.uuid4().hex[:8]}.parquet")
-                    (self.folder / table).mkdir(exist_ok=True)
-                    pq.write_table(pa.Table.from_pylist(new), self.folder / parts[-1])
-            write_versioned(self._manifest, FORMAT, {"parts": parts})
-            self.refresh()
+            progress = self.jobs | dict(jobs or {})
+            if not new and progress == self.jobs:
+                return Counter()
+            commit = {"snapshot": snapshot, "parts": {p: len(r) for p, (_, r) in new.items()}}
+            try:
+                self._write_parts(new)
+                self._write_manifest([*self._commits, *[commit] * bool(new)], progress)
+            finally:
+                self.refresh()
+                self._set_aside_uncommitted()
+            self._write_card()
+        return Counter({table.name: len(rows) for table, rows in new.values()})
+
+    def _write_parts(self, new: Mapping[str, tuple[Table[Any], list[Row]]]) -> None:
+        """No `*.parquet` is ever partial, since other tools do not read the manifest."""
+        drafts = {path: self.folder / f".{Path(path).parent}.partial" for path in new}
+        try:
+            for path, (table, rows) in new.items():
+                (self.folder / table.name).mkdir(exist_ok=True)
+                table.write(rows, drafts[path])
+                flush(drafts[path])
+            for path, draft in drafts.items():
+                flush(draft.replace(self.folder / path).parent)
+        finally:
+            for draft in drafts.values():
+                draft.unlink(missing_ok=True)
+
+    def _write_manifest(self, commits: list[dict[str, Any]], jobs: dict[str, Any]) -> None:
+        write_versioned(self.folder / MANIFEST, FORMAT, {"commits": commits, "jobs": jobs})
+
+    def _set_aside_uncommitted(self) -> None:
+        for name, table in self.tables.items():
+            listed = {self.folder / part.path for part in table.parts}
+            for file in set((self.folder / name).glob("*.parquet")) - listed:
+                file.replace(file.with_name(f".{file.stem}.uncommitted"))
+
+    def _write_card(self) -> None:
+        """So that `datasets.load_dataset(folder, "proofs")` finds each table."""
+        names = [name for name, table in self.tables.items() if table.parts]
+        configs = "".join(
+            f"- config_name: {name}\n  data_files: {name}/*.parquet\n"
+            + "  default: true\n" * (name == "statements")
+            for name in names
+        )
+        card = self.folder / "README.md"
+        # What follows the front matter is the user's to edit.
+        old = card.read_text("utf-8") if card.exists() else "---\n---\nAn OProver corpus.\n"
+        if configs not in old:
+            write_text(card, f"---\nconfigs:\n{configs}---\n" + old.split("---\n", 2)[-1])

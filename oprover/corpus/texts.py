@@ -3,23 +3,24 @@
 import glob
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pydantic import PositiveFloat
 
 from lean_repl import normalize
 from oprover.corpus.store import Corpus
 from oprover.errors import UserError
+from oprover.records import DOCUMENTS, blaming, folded, suffix
 from oprover.settings import Settings
 
 CORPUS = "corpus"
 _BLOCK = 1000
-_DOCUMENTS = (".lean", ".md", ".txt")
-_SUFFIXES = (".jsonl", ".json", ".parquet", *_DOCUMENTS)
+_PROOFS_IN_A_DOCUMENT = 64
+_SUFFIXES = (".jsonl", ".json", ".parquet", *DOCUMENTS)
 
 
 class TextSource(Settings):
@@ -43,14 +44,23 @@ class Texts:
         """Its proofs, a file at a time. Whole files would give hidden proofs away."""
         from datasets import Dataset
 
-        files = groupby(corpus.proofs.values(), lambda p: corpus.statements[p.statement].source)
-        texts = ["\n\n".join(proof.code for proof in proofs) for _, proofs in files]
+        statements = corpus.statements
+        sources = (
+            statements.column("source").dictionary_encode().combine_chunks().indices.to_numpy()
+        )
+        places = statements.find(corpus.proofs.column("statement").to_pylist())
+        is_library = statements.column("library_rank").is_valid().to_numpy()[places]
+        # All the statements of a dataset may share one header.
+        runs = np.where(is_library, 0, np.arange(len(places)) // _PROOFS_IN_A_DOCUMENT)
+        numbered = zip(sources[places], runs, corpus.proofs, strict=True)
+        files = groupby(numbered, lambda entry: entry[:2])
+        texts = ["\n\n".join(proof.code for *_, proof in proofs) for _, proofs in files]
         return cls(CORPUS, Dataset.from_dict({"text": texts}).to_iterable_dataset())
 
     @classmethod
     def of_source(cls, source: TextSource) -> "Texts":
         """Reads the first block, so that a mistake shows at once."""
-        with _blaming(source.path):
+        with blaming(f"the source {source.path}"):
             texts = _open(source)
         if not any(block for block, _ in texts.blocks(None)):
             raise UserError(f"the source {source.path} has no text to train on")
@@ -61,7 +71,7 @@ class Texts:
         dataset = self._dataset.with_format(None)  # A copy, with no position of its own.
         if start:
             dataset.load_state_dict(start)
-        with _blaming(self.name):
+        with blaming(f"the source {self.name}"):
             for block in dataset.iter(_BLOCK):
                 texts = map(self._text, self._rows(block))
                 yield [normalize(t) for t in texts if t.strip()], dataset.state_dict()
@@ -79,9 +89,7 @@ class Texts:
                 raise ValueError(f"a line is not JSON ({error}): {line[:60]!r}") from error
 
     def _text(self, row: Any) -> str:
-        cells = (
-            {k.strip().lower(): v for k, v in row.items()} | row if isinstance(row, dict) else {}
-        )
+        cells = folded(row) if isinstance(row, dict) else {}
         value = cells.get(self._field, cells.get(self._field.lower(), False))
         if not isinstance(value, str | None):
             raise ValueError(f"a row has no text in `{self._field}`: {repr(row)[:120]}")
@@ -93,14 +101,14 @@ def _open(source: TextSource) -> Texts:
 
     path = Path(source.path).expanduser()
     if not (files := _files(path)):
-        if not path.is_dir() and (glob.has_magic(source.path) or _suffix(path) in _SUFFIXES):
+        if not path.is_dir() and (glob.has_magic(source.path) or suffix(path) in _SUFFIXES):
             raise FileNotFoundError("no such file")
         dataset = load_dataset(str(path), source.name, split=source.split, streaming=True)
         return Texts(source.path, dataset, source.field)
     names = [glob.escape(str(file.absolute())) for file in files]
     stream = partial(load_dataset, data_files=names, split="train", streaming=True)
-    suffixes = set(map(_suffix, files))
-    if suffixes <= set(_DOCUMENTS):
+    suffixes = set(map(suffix, files))
+    if suffixes <= set(DOCUMENTS):
         return Texts(source.path, stream("text", sample_by="document"))
     if suffixes == {".jsonl"}:
         # Line by line, because the JSON reader stops where any other column changes its type.
@@ -120,21 +128,6 @@ def _files(path: Path) -> list[Path]:
     files = sorted(filter(Path.is_file, map(Path, glob.glob(pattern, recursive=True))))
     if not path.is_dir():
         return files
-    has_rows = any(_suffix(file) in (".jsonl", ".parquet") for file in files)
-    documents = [file for file in files if _suffix(file) in _DOCUMENTS]
+    has_rows = any(suffix(file) in (".jsonl", ".parquet") for file in files)
+    documents = [file for file in files if suffix(file) in DOCUMENTS]
     return [] if has_rows or all(file.name == "README.md" for file in documents) else documents
-
-
-def _suffix(file: Path) -> str:
-    return Path(file.name.lower().removesuffix(".gz")).suffix
-
-
-@contextmanager
-def _blaming(name: str) -> Iterator[None]:
-    try:
-        yield
-    except UserError:
-        raise
-    except Exception as error:  # `datasets` passes on what any of its readers raises.
-        cause = " ".join((str(error) or repr(error)).split())
-        raise UserError(f"cannot read the source {name}: {cause}") from error

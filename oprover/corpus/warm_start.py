@@ -1,23 +1,23 @@
-"""The lessons that come before any rollout: the library's proofs, in the real prompt format."""
+"""The lessons that come before any rollout: the corpus's proofs, in the real prompt format."""
 
 import asyncio
 import random
-import re
 
+import numpy as np
+import pyarrow.compute as pc
 from pydantic import NonNegativeInt, PositiveInt
 
 from lean_repl import Checker, Status
-from oprover.corpus.lessons import Lesson
-from oprover.corpus.library import library_proofs, pool_goals
+from oprover.corpus.lessons import Lesson, taught_reply
 from oprover.corpus.memory import Memory
+from oprover.corpus.split import pool_goals
 from oprover.corpus.store import Corpus
+from oprover.problems.theorem import last_theorem
 from oprover.progress import progress
-from oprover.prover.goal import Goal
 from oprover.prover.prompt import State, Template
 from oprover.prover.reply import parse_reply
+from oprover.prover.rollout import ProverSettings
 from oprover.settings import Settings
-
-_FIRST_TACTIC = re.compile(r"\s*:=\s*by\s+([a-z_]+)")
 
 
 class WarmStartLessons(Settings):
@@ -33,53 +33,48 @@ async def warm_start_lessons(
     corpus: Corpus,
     memory: Memory,
     checker: Checker,
-    template: Template,
-    references: int,
+    prover: ProverSettings,
     seed: int,
 ) -> list[Lesson]:
     generator = random.Random(seed)
-    proofs = {
-        name: proof
-        for name, proof in library_proofs(corpus).items()
-        if len(proof) <= settings.max_proof_characters
-    }
-    goals = [corpus.goal(name) for name in proofs]
-
-    def reply(goal: Goal, proof: str) -> str:
-        return template.reply(_plan(proof), goal.statement, proof)
-
-    def with_references(goals: list[Goal]) -> list[tuple[Goal, list[str]]]:
-        return list(zip(goals, memory.retrieve(goals, references), strict=True))
-
-    chosen = generator.sample(goals, min(settings.proofs, len(goals)))
+    short = _short_proofs(corpus, settings.max_proof_characters)
+    proofs = corpus.proofs.take(generator.sample(short, min(settings.proofs, len(short))))
+    goals = corpus.goals(corpus.statements.get([proof.statement for proof in proofs]))
+    found = memory.retrieve(goals, prover.references, prover.max_prompt_characters)
+    template = Template(prover.template)
     lessons = [
-        Lesson(goal.name, State.of(goal, found), reply(goal, proofs[goal.name]))
-        for goal, found in with_references(chosen)
+        Lesson(goal.name, State.of(goal, near), taught_reply(template, goal, one.code, one.reply))
+        for goal, one, near in zip(goals, proofs, found, strict=True)
     ]
 
-    async def repair(goal: Goal, found: list[str], borrowed: str) -> Lesson | None:
-        code = parse_reply(reply(goal, borrowed)).code
+    async def repair(index: int, borrowed: str) -> Lesson | None:
+        goal = goals[index]
+        code = parse_reply(taught_reply(template, goal, goal.statement + borrowed)).code
         verdict = await checker.check(goal.problem, goal.attempt(code))
         bar.update()
         if verdict.status is not Status.REJECTED:
             return None
-        state = State.of(goal, found, code, verdict.feedback)
-        return Lesson(goal.name, state, reply(goal, proofs[goal.name]))
+        state = State.of(goal, found[index], code, verdict.feedback)
+        return Lesson(goal.name, state, lessons[index].reply)
 
     # Lean already holds the pool's files up to the last pool theorem of each.
     loaded = {goal.source: goal.start for goal in pool_goals(corpus)}
-    cheap = [goal for goal in goals if goal.start < loaded.get(goal.source, 0)]
-    chosen = generator.choices(cheap, k=settings.repairs) if cheap else []
+    cheap = [i for i, goal in enumerate(goals) if goal.start <= loaded.get(goal.source, -1)]
+    chosen = generator.choices(cheap or range(len(goals)), k=settings.repairs) if goals else []
     # Another theorem's proof is the mistake that a beginner makes.
-    mistakes = generator.choices(list(proofs.values()), k=len(chosen))
+    others = (last_theorem(proof.code) for proof in generator.choices(proofs, k=len(chosen)))
+    mistakes = [other.proof if other else " := rfl" for other in others]
     with progress("Collecting Lean's feedback", total=len(chosen)) as bar:
-        tried = zip(with_references(chosen), mistakes, strict=True)
-        made = await asyncio.gather(*(repair(*posed, mistake) for posed, mistake in tried))
+        made = await asyncio.gather(*map(repair, chosen, mistakes))
     return lessons + list(dict.fromkeys(filter(None, made)))
 
 
-def _plan(proof: str) -> str:
-    """The library has no plans, so this names how the proof begins."""
-    if tactic := _FIRST_TACTIC.match(proof):
-        return f"Use {tactic[1]}."
-    return "Use a term." if proof.lstrip().startswith(":=") else "Use cases."
+def _short_proofs(corpus: Corpus, max_characters: int) -> list[int]:
+    lengths = [pc.utf8_length(b["text"]) for b in corpus.statements.batches(columns=["text"])]
+    stated = np.concatenate(lengths)
+    is_short = [
+        pc.utf8_length(batch["code"]).to_numpy() - max_characters
+        <= stated[corpus.statements.find(batch["statement"].to_pylist())]
+        for batch in corpus.proofs.batches(columns=["statement", "code"])
+    ]
+    return np.flatnonzero(np.concatenate(is_short)).tolist() if is_short else []

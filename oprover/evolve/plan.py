@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from transformers import AutoConfig, AutoModel, AutoModelForCausalLM
 
+from oprover.credentials import is_url
 from oprover.errors import UserError
 from oprover.evolve.recipe import Recipe
 from oprover.prover.rollout import Budget
@@ -21,7 +22,10 @@ def planned_stages(recipe: Recipe, stage: str | None) -> Iterator[tuple[str, str
     """The name and the size of each stage of the loop, or of the one that is named."""
     cpt, gspo, library = recipe.cpt, recipe.iteration.gspo, recipe.library
     pool, held_out = (draw.files * draw.per_file for draw in (library.pool, library.held_out))
-    yield "library", f"{', '.join(library.modules)}: a pool of {pool:,}, and {held_out:,} held out"
+    name, source = "library", ", ".join(library.modules)
+    if own := recipe.corpus:
+        name, source, pool, held_out = "corpus", str(own.path), own.pool, own.held_out
+    yield name, f"{source}: a pool of {pool:,}, and {held_out:,} held out"
     if stage in (None, "cpt"):
         total = sum(source.weight for source in cpt.sources)
         shares = ", ".join(f"{s.weight / total:.0%} {s.path}" for s in cpt.sources)
@@ -70,12 +74,13 @@ def estimate_memory(recipe: Recipe) -> MemoryEstimate:
     config = _config(model.name) if model.name else scratch_config(model.scratch)
     with torch.device("meta"):
         network = AutoModelForCausalLM.from_config(config)
-        embedder = AutoModel.from_config(_config(recipe.embedder))
+        embeds = recipe.retrieval != "bm25" and not is_url(recipe.embedder)
+        embedder = AutoModel.from_config(_config(recipe.embedder)).num_parameters() if embeds else 0
         if model.lora:
             add_adapters(network, model.lora)
     whole, trained = network.num_parameters(), network.num_parameters(only_trainable=True)
     width = 4 if model.precision == "float32" else 2
-    copies = embedder.num_parameters() + (0 if recipe.vllm else whole)
+    copies = embedder + (0 if recipe.vllm else whole)
     fixed = width * copies + _activation_bytes(recipe, config.get_text_config(), width)
     # A trained weight also has a float32 copy, a gradient and Adam's two moments.
     weights, gradients, optimizer = width * whole, 4 * trained, 12 * trained

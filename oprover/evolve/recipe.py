@@ -13,6 +13,8 @@ from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
 from lean_repl import Limits
 from oprover.corpus.library import LibrarySettings
 from oprover.corpus.repairs import RepairFilter
+from oprover.corpus.retrieval import Method
+from oprover.corpus.split import CorpusSettings
 from oprover.corpus.warm_start import WarmStartLessons
 from oprover.errors import UserError
 from oprover.files import read_text
@@ -63,9 +65,12 @@ class Recipe(Settings):
     seed: NonNegativeInt
     iterations: NonNegativeInt
     model: ModelSettings
+    retrieval: Method
     embedder: str
     lean: LeanSettings
     library: LibrarySettings
+    corpus: CorpusSettings | None = None
+    """To train on, in place of the library."""
     prover: ProverSettings
     cpt: CptSettings
     warm_start: WarmStart

@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from filelock import FileLock, Timeout
 
 from oprover.errors import UserError
 from oprover.evolve.recipe import Recipe, load_recipe
-from oprover.files import read_versioned, write_text, write_versioned
+from oprover.files import claimed, read_versioned, write_text, write_versioned
 
 FORMAT = 1
 
@@ -19,7 +18,9 @@ Record = dict[str, Any]
 
 # These say how far a run goes and on what machines, and not what it computes.
 _FREE_TO_CHANGE: dict[str, Any] = {
-    **dict.fromkeys(["iterations", "vllm", "snapshots", "keep_checkpoints", "trackers"], True),
+    **dict.fromkeys(
+        ["iterations", "retrieval", "vllm", "snapshots", "keep_checkpoints", "trackers"], True
+    ),
     "model": {"train_batch_tokens", "sample_batch_tokens", "gradient_checkpointing"},
     "lean": {"workers"},
 }
@@ -91,13 +92,7 @@ class Run:
     @contextmanager
     def claimed(self, recipe: Recipe) -> Iterator[None]:
         """Starts or resumes the run, and keeps other processes out of it."""
-        self.folder.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self.folder / ".lock", timeout=0)
-        try:
-            lock.acquire()
-        except Timeout:
-            raise UserError(f"another process is working on {self.folder}") from None
-        try:
+        with claimed(self.folder):
             self.check_can_hold(recipe)
             self.refresh()
             write_text(
@@ -105,8 +100,6 @@ class Run:
             )
             self.save()
             yield
-        finally:
-            lock.release()
 
 
 def _differences(old: Record, new: Record, prefix: str = "") -> Iterator[str]:

@@ -7,6 +7,8 @@ from pathlib import Path
 from accelerate.tracking import get_available_trackers
 
 from lean_repl import Checker
+from oprover.corpus.memory import load_embedder
+from oprover.corpus.store import Corpus
 from oprover.corpus.texts import CORPUS, Texts
 from oprover.errors import UserError
 from oprover.evolve.recipe import Recipe
@@ -16,7 +18,6 @@ from oprover.policy.model import Model, compute_dtype, hide_weight_bars
 from oprover.train.ranks import Ranks
 from oprover.train.sampler import LocalSampler, Sampler
 from oprover.train.vllm.sampler import VllmSampler
-from retrieval.embedder import SentenceEmbedder
 
 
 @asynccontextmanager
@@ -29,7 +30,9 @@ async def opened(
         raise UserError(f"trackers: run pip install {' '.join(sorted(missing))}")
     ranks = Ranks(recipe.trackers, run.folder / "trackers")
     ranks.from_main(lambda: _try_inputs(recipe, run, stage))
-    embedder = SentenceEmbedder(recipe.embedder, compute_dtype(recipe.model.precision))
+    embedder = None
+    if recipe.retrieval != "bm25":
+        embedder = load_embedder(recipe.embedder, compute_dtype(recipe.model.precision))
     async with AsyncExitStack() as stack:
         workers = recipe.lean.workers or max(1, Checker().workers // ranks.on_node)
         checker = Checker(workers, recipe.lean.limits, project)
@@ -52,6 +55,8 @@ async def opened(
 
 
 def _try_inputs(recipe: Recipe, run: Run, stage: str | None) -> None:
+    if recipe.corpus and "library" not in run.steps:
+        Corpus.existing(recipe.corpus.path, recipe.corpus.snapshot)
     if stage in (None, "cpt") and "cpt" not in run.steps:
         for source in recipe.cpt.sources:
             if source.path != CORPUS:

@@ -6,11 +6,15 @@ from functools import cached_property
 from itertools import chain
 
 from lean_repl import Checker
+from oprover.corpus.harvest import harvest
 from oprover.corpus.lessons import read_lessons, write_lessons
-from oprover.corpus.library import pool_goals, split_library
+from oprover.corpus.library import split_library
 from oprover.corpus.memory import Memory
-from oprover.corpus.repairs import first_tries, repairs
-from oprover.corpus.store import Corpus, VerifiedProof
+from oprover.corpus.repairs import first_tries, repair_lesson
+from oprover.corpus.rows import Provenance, Repair
+from oprover.corpus.split import FOUND_IN_RUN, pool_goals, split_corpus
+from oprover.corpus.stats import tally
+from oprover.corpus.store import Corpus
 from oprover.corpus.trajectories import Trajectories, read_trajectories, write_trajectories
 from oprover.corpus.warm_start import warm_start_lessons
 from oprover.evaluate.score import score
@@ -36,13 +40,17 @@ class Steps:
     run: Run
     ranks: Ranks
     checker: Checker
-    embedder: Embedder
+    embedder: Embedder | None
     sampler: Sampler
 
     async def split(self, name: str) -> Record:
         corpus, held_out = Corpus(self.run.corpus), Corpus(self.run.held_out)
-        await split_library(self.recipe.library, self.checker, corpus, held_out, self.recipe.seed)
-        return {
+        recipe, drawn_from = self.recipe, {}
+        if recipe.corpus:
+            drawn_from["snapshot"] = split_corpus(recipe.corpus, corpus, held_out, recipe.seed)
+        else:
+            await split_library(recipe.library, self.checker, corpus, held_out, recipe.seed)
+        return drawn_from | {
             "proofs": len(corpus.proofs),
             "pool": len(pool_goals(corpus)),
             "held_out": len(held_out.statements),
@@ -59,8 +67,7 @@ class Steps:
             self._corpus,
             self._memory(),
             self.checker,
-            self._template,
-            recipe.prover.references,
+            recipe.prover,
             recipe.seed,
         )
         write_lessons(self.run.rows("lessons", name), lessons)
@@ -82,7 +89,7 @@ class Steps:
 
     async def measure(self, name: str, start: str) -> Record:
         held_out = Corpus(self.run.held_out)
-        goals = [held_out.goal(name) for name in held_out.statements]
+        goals = held_out.goals(list(held_out.statements))
         # The same draws for every checkpoint, so that they differ by their weights alone.
         return await self._roll_out(name, start, goals, self.recipe.evaluation, self.recipe.seed)
 
@@ -94,29 +101,30 @@ class Steps:
         """Turns rollouts into proofs for the corpus and the memory, lessons and hard cases."""
         theorems = read_trajectories(self.run.rows("trajectories", rollouts))
         corpus, settings = self._corpus, self.recipe.iteration
-        corpus.add(
-            proofs=(
-                VerifiedProof(theorem.name, rollout.proof, start, self.checker.toolchain.version)
-                for theorem in theorems
-                for rollout in theorem.rollouts
-                if rollout.proof
-            )
-        )
+        lean = self.checker.toolchain.version
+        made = Provenance(origin=FOUND_IN_RUN, lean_version=lean, policy=start)
         chat = load_chat(str(self.run.checkpoint(start)))
-        repaired = repairs(theorems, corpus, settings.repairs, chat.encode)
-        direct = first_tries(theorems, corpus) if settings.teach_first_tries else []
-        write_lessons(self.run.rows("lessons", name), repaired + direct)
+        rows = list(harvest(theorems, rollouts, made, settings.repairs, chat.encode))
+        corpus.add(rows)
+        goals = {goal.name: goal for goal in pool_goals(corpus)}
+        repairs = {row.id: row for row in rows if isinstance(row, Repair)}.values()
+        lessons = [repair_lesson(repair, goals[repair.statement]) for repair in repairs]
+        for theorem in theorems if settings.teach_first_tries else ():
+            lessons += first_tries(theorem, goals[theorem.name])
+        write_lessons(self.run.rows("lessons", name), lessons)
         return {
-            "new_proofs": sum(proof.origin == start for proof in corpus.proofs.values()),
+            "new_proofs": tally(corpus.proofs, "policy").get(start, 0),
             "proofs": len(corpus.proofs),
             "memory_entries": len(self._memory()),
-            "repair_examples": len(repaired),
+            "repair_examples": len(repairs),
             "hard_cases": sum(theorem.is_hard for theorem in theorems),
+            "snapshot": corpus.snapshot,
         }
 
     async def gspo(self, name: str, start: str, rollouts: str) -> Record:
         theorems = read_trajectories(self.run.rows("trajectories", rollouts))
-        hard = [self._corpus.goal(theorem.name) for theorem in theorems if theorem.is_hard]
+        names = [theorem.name for theorem in theorems if theorem.is_hard]
+        hard = self._corpus.goals(self._corpus.statements.get(names))
         return await self.training.gspo(name, start, hard, self.sampler, self.prover())
 
     def prover(self) -> Prover:
@@ -145,7 +153,7 @@ class Steps:
 
     @cached_property
     def _opened_memory(self) -> Memory:
-        return Memory(self._corpus, self.embedder)
+        return Memory(self._corpus, self.recipe.retrieval, self.embedder)
 
     @cached_property
     def _corpus(self) -> Corpus:

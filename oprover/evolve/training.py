@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from oprover.corpus.duplicates import declares_any
+from oprover.corpus.benchmarks import Benchmarks, states_any
 from oprover.corpus.lessons import read_lessons
 from oprover.corpus.store import Corpus
 from oprover.corpus.texts import CORPUS, Texts
@@ -43,9 +43,10 @@ class Training:
                 Texts.of_corpus(Corpus(self.run.corpus)) if s.path == CORPUS else Texts.of_source(s)
                 for s in settings.sources
             ]
-            held_out = [row.text for row in Corpus(self.run.held_out).statements.values()]
-            seed = self.recipe.seed_for(name)
-            return MixtureBatches(sources, declares_any(held_out), chat, settings, seed)
+            held_out = Corpus(self.run.held_out)
+            benchmarks = Benchmarks(list(held_out.benchmarks))
+            is_leak = states_any((row.text for row in held_out.statements), benchmarks)
+            return MixtureBatches(sources, is_leak, chat, settings, self.recipe.seed_for(name))
 
         return self._supervise(name, start, read, settings)
 

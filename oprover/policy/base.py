@@ -29,6 +29,16 @@ class Sample:
     """Of each reply token, under the distribution that it was drawn from."""
     version: int = 0
     """How many steps of GSPO the weights had taken since their checkpoint."""
+    counted_tokens: int = 0
+    """From a server that gives no ids."""
+
+    @property
+    def tokens(self) -> int:
+        return len(self.reply_ids) or self.counted_tokens
+
+
+class PromptTooLong(Exception):
+    """For the model's context, which a server may only reveal by refusing."""
 
 
 class Policy(Protocol):

@@ -2,48 +2,25 @@
 
 import asyncio
 import math
-import os
 import time
 from array import array
 from collections.abc import Sequence
-from contextlib import suppress
+from functools import partial
 from typing import Any
 
-import aiohttp
-
-from oprover.errors import UserError
 from oprover.policy.base import Message, Sample, Sampling
 from oprover.policy.chat import ChatTokenizer
+from oprover.policy.http import Endpoint, ServerFault, patiently
 
-_RETRY_WAITS = (0, 0.5, 1, 2, 4, 8, 15, 30, 60)
 _REST_SECONDS = 10
-_PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
 # Long enough to get past a template's opening words, into the theorem.
 _ROUTING_TOKENS = 256
 
 
-class ServerFault(UserError):
-    """The server did not answer, or failed in a way that may pass."""
-
-
-def http_session(reply_seconds: float) -> aiohttp.ClientSession:
-    key = os.environ.get("VLLM_API_KEY")
-    return aiohttp.ClientSession(
-        # While the trainer works a server closes idle connections, so none is kept.
-        connector=aiohttp.TCPConnector(limit=0, force_close=True),
-        timeout=aiohttp.ClientTimeout(sock_connect=30, sock_read=reply_seconds),
-        headers={"Authorization": f"Bearer {key}"} if key else None,
-    )
-
-
-class Server:
-    def __init__(self, url: str, session: aiohttp.ClientSession) -> None:
-        self.url = url.rstrip("/").removesuffix("/v1")
-        self.max_length = 0
-        self.in_flight = 0
-        self.failed_at = -math.inf
-        self._model = ""
-        self._session = session
+class Server(Endpoint):
+    max_length = 0
+    failed_at = -math.inf
+    _model = ""
 
     async def connect(self) -> None:
         card = (await self.ask("GET", "/v1/models"))["data"][0]
@@ -57,20 +34,6 @@ class Server:
         if reply["choices"][0]["finish_reason"] not in ("stop", "length"):
             raise ServerFault(f"the vLLM server {self.url} aborted a request")
         return reply["choices"][0]
-
-    async def ask(self, method: str, path: str, body: object = None) -> Any:
-        self.in_flight += 1
-        try:
-            async with self._session.request(method, self.url + path, json=body) as reply:
-                if reply.ok:
-                    return await reply.json(content_type=None)
-                kind = ServerFault if reply.status in _PASSING_STATUSES else UserError
-                cause = f"{reply.status}: {(await reply.text(errors='replace'))[:300]}"
-                raise kind(f"the vLLM server {self.url} answered {path} with {cause}")
-        except (aiohttp.ClientError, TimeoutError, ValueError) as error:
-            raise ServerFault(f"the vLLM server {self.url} did not answer: {error}") from error
-        finally:
-            self.in_flight -= 1
 
 
 async def tell(servers: Sequence[Server], path: str, body: object = None) -> None:
@@ -88,12 +51,7 @@ class VllmPolicy:
 
     async def sample(self, messages: Sequence[Message], sampling: Sampling, seed: int) -> Sample:
         """Ignores the seed: one for each request slows vLLM, and crashes its CPU back end."""
-        prompt = self._chat.prompt(messages)
-        for wait in _RETRY_WAITS:
-            with suppress(ServerFault):
-                return await self._try(prompt, sampling)
-            await asyncio.sleep(wait)
-        return await self._try(prompt, sampling)
+        return await patiently(partial(self._try, self._chat.prompt(messages), sampling))
 
     async def _try(self, prompt: tuple[int, ...], sampling: Sampling) -> Sample:
         server = self._choose(prompt)

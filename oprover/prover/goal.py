@@ -4,13 +4,13 @@ import re
 import textwrap
 from dataclasses import dataclass, field
 
-from lean_repl import Hole
+from lean_repl import Checker, Verdict
+from oprover.problems.lexer import blanked, commands, tokens
+from oprover.problems.theorem import Theorem, last_theorem, signature, statement_name, theorems
+from oprover.prover.site import Site
 
-_DECLARATION = re.compile(
-    r"^[ \t]*(?:@\[.*\]\s*)?(?:(?:private|protected|public|noncomputable|nonrec) )*"
-    r"(?:theorem|lemma|example|def|abbrev|instance)\b",
-    re.MULTILINE,
-)
+SKETCH = " := by sorry"
+
 _EQUATIONS = re.compile(r"\s*(?:\||where\b)")
 _BY = re.compile(r"\s*(?::=\s*)?by\b")
 
@@ -22,16 +22,28 @@ class Goal:
     start: int
     """`source` up to here is the context. The goals of one file share its text."""
     statement: str
-    sketch: str = " := by sorry"
-    """What follows the statement in the problem."""
-    holes: tuple[Hole, ...] = ()
-    """Places in `sketch`. Where given, a proof goes into them and the rest of the sketch stays."""
     library_rank: int | None = None
     """For a library's theorem: its place in an order in which no theorem rests on a later one."""
+    hole: Site | None = None
+    """If given, a proof goes there and all else stays. `statement` then only describes it."""
+    unnamed: tuple[str, ...] = ()
+    """What `statement` calls the hole's inaccessible variables."""
+
+    @property
+    def site(self) -> Site:
+        return self.hole or Site(f"{self.statement} := by\n  ", "")
+
+    @property
+    def is_step(self) -> bool:
+        if not self.hole:
+            return False
+        around = self.hole.before.removeprefix(self.statement) + self.hole.after
+        return tokens(around) not in ([":="], [":=", "by"])
 
     @property
     def problem(self) -> str:
-        return f"{self.source[: self.start]}{self.statement}{self.sketch}\n"
+        hole = self.hole or Site(f"{self.statement} := by ", "")
+        return f"{self.source[: self.start]}{hole.before}sorry{hole.after}\n"
 
     @property
     def shown_context(self) -> str:
@@ -40,35 +52,66 @@ class Goal:
 
     def attempt(self, code: str) -> str:
         """`code` is a whole declaration, all that follows the statement, or bare tactics."""
-        if _DECLARATION.search(code):
-            return code
+        theorem = last_theorem(code)
+        if self.hole:
+            tactics = self._inlined(theorem) if theorem else _as_tactics(code)
+            if not set(self.unnamed).isdisjoint(tokens(tactics)):
+                tactics = f"rename_i {' '.join(self.unnamed)}\n{tactics}"
+            return self.hole.filled(tactics)
+        if theorem:
+            return self._under_own_name(code, theorem)
         if _EQUATIONS.match(code):
             return f"{self.statement.rstrip()}\n{code}"
-        if self.holes:
-            return self._fill(_as_tactics(code))
         if code.lstrip().startswith(":="):
             return f"{self.statement} {code.lstrip()}"
-        return f"{self.statement} := by\n{textwrap.indent(_as_tactics(code), '  ')}"
+        return self.site.filled(_as_tactics(code))
 
-    def _fill(self, tactics: str) -> str:
-        text, position = self.statement, 0
-        for hole in self.holes:
-            text += self.sketch[position : hole.span.start]
-            position = hole.span.stop
-            opening, closing = "", ""
-            if not hole.is_tactic:
-                is_whole = self.sketch.split() == [":=", "sorry"]
-                opening, closing = ("by ", "") if is_whole else ("(by ", ")")
-            text += opening
-            column = len(text) - text.rfind("\n") - 1
-            text += tactics.replace("\n", "\n" + " " * column) + closing
-        return text + self.sketch[position:]
+    async def compiles(self, checker: Checker) -> Verdict:
+        """Its status is `unknown` if the problem does not."""
+        return await checker.check(self.problem, self.site.filled("sorry"))
+
+    async def judge(self, checker: Checker, attempt: str) -> tuple[bool, Verdict]:
+        """Whether the attempt solves this goal, and Lean's verdict."""
+        if self.hole:
+            return await self.hole.judge(checker, self.problem, attempt)
+        verdict = await checker.check(self.problem, attempt)
+        return verdict.verified, verdict
+
+    def _under_own_name(self, code: str, theorem: Theorem) -> str:
+        """A model may call the theorem something else. The checker compares what it states."""
+        wanted, given = statement_name(self.statement), statement_name(theorem.statement)
+        if not (wanted and given) or any(one.name == wanted for one in theorems(code)):
+            return code
+        own = re.sub(
+            rf"(?<=\s){re.escape(given)}(?![\w'])", lambda _: wanted, code[theorem.start :]
+        )
+        return theorem.context + own
+
+    def _inlined(self, theorem: Theorem) -> str:
+        """A reply's lemmas become steps of its proof, so that the file gains no declaration."""
+        context = self.source[: self.start]
+        known = {statement_name(context[one.start : one.stop]) for one in commands(context)}
+        steps = [
+            f"have {lemma.name} {parts[1].strip()} : {' '.join(parts[2].split())} := by\n"
+            + textwrap.indent(_as_tactics(lemma.proof), "  ")
+            for lemma in theorems(theorem.context)
+            if lemma.name not in known and (parts := signature(lemma.statement))
+        ]
+        return "\n".join([*steps, _as_tactics(theorem.proof)])
 
 
 def _as_tactics(code: str) -> str:
     if by := _BY.match(code):
         first, _, rest = code[by.end() :].partition("\n")
-        return f"{first.strip()}\n{textwrap.dedent(rest)}".strip()
+        if not blanked(first).strip():
+            return _as_tactics(code[by.end() :].lstrip(" "))
+        # After `by tac ... := by`, the next lines belong to `tac`, and must stay further in.
+        is_open = first.rstrip().endswith((" by", "=>", ":=", "<;>", ","))
+        return f"{first.strip()}\n{textwrap.indent(textwrap.dedent(rest), '  ' * is_open)}".strip()
     if code.lstrip().startswith(":="):
         return "exact " + code.lstrip().removeprefix(":=").lstrip()
-    return textwrap.dedent(code).strip()
+    if _EQUATIONS.match(code):
+        return "exact fun\n" + textwrap.indent(textwrap.dedent(code).strip(), "  ")
+    start = len(code) - len(blanked(code).lstrip())
+    margin = start - code.rfind("\n", 0, start) - 1
+    return re.sub(rf"\n {{0,{margin}}}", "\n", code[start:]).rstrip()

@@ -4,16 +4,10 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from jinja2 import StrictUndefined, TemplateError
-from jinja2.sandbox import SandboxedEnvironment
-
-from lean_repl import normalize
-from oprover.errors import UserError
-from oprover.files import read_text
 from oprover.policy.base import Message
-from oprover.prover.goal import Goal
+from oprover.prover.goal import SKETCH, Goal
+from oprover.prover.macros import Macros
 
 _TEMPLATES = Path(__file__).parent / "templates"
 
@@ -33,36 +27,27 @@ class State:
     def of(
         cls, goal: Goal, references: Sequence[str], attempt: str = "", feedback: str = ""
     ) -> "State":
-        return cls(
-            goal.shown_context, goal.statement, goal.sketch, tuple(references), attempt, feedback
-        )
+        return cls(goal.shown_context, goal.statement, SKETCH, tuple(references), attempt, feedback)
 
 
 class Template:
-    """A Jinja file with the macros `prompt` and `reply`."""
+    """A Jinja file with the macros `prompt` and `reply`, and perhaps `system`."""
 
     def __init__(self, name_or_path: str) -> None:
-        built_in = {path.stem: path for path in _TEMPLATES.glob("*.jinja")}
-        path = built_in.get(name_or_path, Path(name_or_path))
-        if not path.is_file():
-            names = ", ".join(sorted(built_in))
-            raise UserError(f"the template {name_or_path} is neither a file nor one of: {names}")
-        self.source = normalize(read_text(path))
-        # Templates travel with checkpoints, so they may come from a stranger.
-        environment = SandboxedEnvironment(trim_blocks=True, undefined=StrictUndefined)
-        try:
-            self._macros: Any = environment.from_string(self.source).module
-            self.messages(State("context", "statement", "sketch", ("proof",), "code", "feedback"))
-            self.reply("plan", "statement", "proof")
-        except (TemplateError, AttributeError, TypeError) as error:
-            raise UserError(f"the template {path} does not work: {error}") from error
+        self._macros = Macros(name_or_path, {p.stem: p for p in _TEMPLATES.glob("*.jinja")})
+        self.source = self._macros.source
+        self.messages(State("context", "statement", "sketch", ("proof",), "code", "feedback"))
+        self.reply("plan", "statement", "proof")
 
     def messages(self, state: State) -> list[Message]:
-        return [Message(role="user", content=str(self._macros.prompt(**vars(state))).strip())]
+        asked = Message(role="user", content=self._macros("prompt", **vars(state)))
+        if hasattr(self._macros.module, "system"):
+            return [Message(role="system", content=self._macros("system")), asked]
+        return [asked]
 
     def reply(self, plan: str, statement: str, proof: str) -> str:
         """The reply that a model should give, where `statement + proof` is a verified theorem."""
-        return str(self._macros.reply(plan=plan, statement=statement, proof=proof)).strip()
+        return self._macros("reply", plan=plan, statement=statement, proof=proof)
 
 
 @dataclass(frozen=True)

@@ -1,24 +1,29 @@
 """The rollout loop: prompt, reply, check, and again with Lean's feedback."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
-from pydantic import NonNegativeInt, PositiveInt
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
 from lean_repl import Checker, Proof, Reason, Status, Verdict
-from oprover.policy.base import Policy, Sample, Sampling
+from oprover.policy.base import Policy, PromptTooLong, Sample, Sampling
+from oprover.problems.theorem import statement_name
 from oprover.progress import progress
+from oprover.prover.allowance import Allowance
 from oprover.prover.goal import Goal
 from oprover.prover.prompt import Prompter, State, Template
 from oprover.prover.reply import Reply, parse_reply
 from oprover.settings import Settings
 
+MODEL = "model"
+
 _GOALS_IN_FLIGHT = 1024
 _NO_CODE = Verdict(Reason.NO_CODE, "error: the reply holds no Lean code block\n")
 
-Retrieve = Callable[[Sequence[Goal], int], Sequence[Sequence[str]]]
-"""For each goal, up to so many verified proofs."""
+Retrieve = Callable[[Sequence[Goal], int, int], Sequence[Sequence[str]]]
+"""For each goal, up to so many verified proofs, that with it have up to so many characters."""
 
 
 class ProverSettings(Settings):
@@ -29,6 +34,11 @@ class ProverSettings(Settings):
     max_prompt_tokens: PositiveInt = 14000
     sampling: Sampling = Sampling()
 
+    @property
+    def max_prompt_characters(self) -> int:
+        """For choosing references. The prompt builder then counts their tokens."""
+        return int(2.5 * self.max_prompt_tokens)
+
 
 class Budget(Settings):
     samples: PositiveInt
@@ -36,11 +46,32 @@ class Budget(Settings):
     rounds: PositiveInt
 
 
+class Caps(Settings):
+    """For all the rollouts at one goal together."""
+
+    tokens: PositiveInt | None = None
+    seconds: PositiveFloat | None = None
+
+
+_NO_CAPS = Caps()
+
+
+@dataclass(frozen=True)
+class Solution:
+    attempt: str
+    credit: str
+    """`model`, or the part of Lean's own work that found it."""
+    proof: Proof | None
+    """None if it closes one hole of a declaration that has others."""
+
+
 @dataclass(frozen=True)
 class Round:
     sample: Sample
     reply: Reply
     verdict: Verdict
+    """Of the reply as it stands."""
+    solution: Solution | None = None
 
 
 @dataclass(frozen=True)
@@ -65,8 +96,16 @@ class Group:
         return [rollout.proof for rollout in self.rollouts if rollout.proof]
 
 
-def no_references(goals: Sequence[Goal], count: int) -> Sequence[Sequence[str]]:
+Review = Callable[[Goal, Round], Awaitable[Round]]
+"""Sees each round before the next one starts, and may add to it."""
+
+
+def no_references(goals: Sequence[Goal], count: int, room: int) -> Sequence[Sequence[str]]:
     return [()] * len(goals)
+
+
+async def _as_it_is(goal: Goal, round: Round) -> Round:
+    return round
 
 
 class Prover:
@@ -76,17 +115,19 @@ class Prover:
         checker: Checker,
         settings: ProverSettings,
         retrieve: Retrieve = no_references,
+        shows_feedback: bool = True,
     ) -> None:
+        self.settings = settings
         self._policy = policy
         self._checker = checker
-        self._settings = settings
         self._retrieve = retrieve
+        self._shows_feedback = shows_feedback
         template = Template(settings.template)
         self._prompt = Prompter(template, settings.max_prompt_tokens, policy.count_tokens)
 
     @property
     def sampling(self) -> Sampling:
-        return self._settings.sampling
+        return self.settings.sampling
 
     async def roll_out(
         self, goals: Sequence[Goal], budget: Budget, seed: int, label: str | None = None
@@ -96,46 +137,77 @@ class Prover:
 
         async def run(goal: Goal, references: Sequence[str]) -> Group:
             async with in_flight:
-                group = await self._group(goal, references, budget, seed, until_proved=False)
+                group = await self.search(goal, budget, seed, references=references)
             bar.update()
             return group
 
         with progress(label, total=len(goals)) as bar:
-            references = self._retrieve(goals, self._settings.references)
-            return await asyncio.gather(*map(run, goals, references))
+            return await asyncio.gather(*map(run, goals, self._references(goals)))
 
-    async def search(self, goal: Goal, budget: Budget, seed: int) -> Group:
-        """Like `roll_out`, but starts no further round once the goal is proved."""
-        [references] = self._retrieve([goal], self._settings.references)
-        return await self._group(goal, references, budget, seed, until_proved=True)
-
-    async def _group(
-        self, goal: Goal, references: Sequence[str], budget: Budget, seed: int, until_proved: bool
+    async def search(
+        self,
+        goal: Goal,
+        budget: Budget,
+        seed: int,
+        caps: Caps = _NO_CAPS,
+        until_solved: bool = False,
+        review: Review = _as_it_is,
+        references: Sequence[str] | None = None,
     ) -> Group:
-        proved = asyncio.Event()
+        """The rounds that ended before a cap was reached, or before the first solution did."""
+        found = self._references([goal])[0] if references is None else references
+        allowance = Allowance(self._policy, caps.tokens)
+        rollouts: list[list[Round]] = [[] for _ in range(budget.samples)]
 
-        async def rollout(index: int) -> Rollout:
-            state = State.of(goal, references)
-            rounds: list[Round] = []
+        async def roll(index: int, rounds: list[Round]) -> None:
+            state = State.of(goal, found)
             for number in range(budget.rounds):
                 draw = (seed * budget.samples + index) * budget.rounds + number
-                rounds.append(last := await self._round(goal, state, draw))
-                if last.verdict.verified:
-                    proved.set()
-                is_over = last.verdict.status in (Status.VERIFIED, Status.UNKNOWN)
-                if is_over or (until_proved and proved.is_set()):
-                    break
-                state = State.of(goal, references, last.reply.code, last.verdict.feedback)
-            return Rollout(tuple(rounds))
+                if not (last := await self._round(goal, state, allowance, draw)):
+                    return
+                rounds.append(last)
+                rounds[-1] = last = await review(goal, last)
+                if last.solution and until_solved:
+                    raise _Solved
+                if last.solution or last.verdict.status is Status.UNKNOWN:
+                    return
+                feedback = last.verdict.feedback if self._shows_feedback else ""
+                state = State.of(goal, found, last.reply.code, feedback)
 
-        rollouts = await asyncio.gather(*map(rollout, range(budget.samples)))
-        return Group(goal, tuple(references), tuple(rollouts))
+        tasks = [asyncio.create_task(roll(*numbered)) for numbered in enumerate(rollouts)]
+        try:
+            done, _ = await asyncio.wait(
+                tasks, timeout=caps.seconds, return_when=asyncio.FIRST_EXCEPTION
+            )
+            for task in done:
+                with suppress(_Solved):
+                    task.result()
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+        return Group(goal, tuple(found), tuple(Rollout(tuple(one)) for one in rollouts if one))
 
-    async def _round(self, goal: Goal, state: State, seed: int) -> Round:
-        sample = await self._policy.sample(self._prompt(state), self._settings.sampling, seed)
-        reply = parse_reply(sample.text)
+    def _references(self, goals: Sequence[Goal]) -> Sequence[Sequence[str]]:
+        settings = self.settings
+        retrieve = self._retrieve if settings.references else no_references
+        return retrieve(goals, settings.references, settings.max_prompt_characters)
+
+    async def _round(self, goal: Goal, state: State, policy: Allowance, seed: int) -> Round | None:
+        try:
+            sample = await policy.sample(self._prompt(state), self.sampling, seed)
+        except PromptTooLong:
+            sample = Sample("", truncated=True)
+        if not sample:
+            return None
+        reply = parse_reply(sample.text, statement_name(goal.statement))
         if not reply.code:
             return Round(sample, reply, _NO_CODE)
-        return Round(
-            sample, reply, await self._checker.check(goal.problem, goal.attempt(reply.code))
-        )
+        attempt = goal.attempt(reply.code)
+        is_solved, verdict = await goal.judge(self._checker, attempt)
+        solution = Solution(attempt, MODEL, verdict.proof) if is_solved else None
+        return Round(sample, reply, verdict, solution)
+
+
+class _Solved(Exception):
+    """Ends the other rollouts."""

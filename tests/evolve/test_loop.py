@@ -6,9 +6,9 @@ import shutil
 
 import pytest
 from filelock import FileLock
+from oprover.corpus.duplicates import statement_key
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from oprover.corpus.duplicates import statement_key
 from oprover.corpus.lessons import read_lessons
 from oprover.corpus.library import LIBRARY, pool_goals
 from oprover.corpus.store import Corpus

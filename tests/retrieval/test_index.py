@@ -1,9 +1,9 @@
 import copy
 
 import pytest
+from retrieval.index import TextIndex
 
 from retrieval.errors import RetrievalError
-from retrieval.index import TextIndex
 
 TEXTS = ["xs.reverse.length = xs.length", "a + b = b + a", "p ∧ q → q ∧ p"]
 

@@ -5,9 +5,9 @@ from itertools import chain
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from oprover.corpus.duplicates import declares_any
 
 from oprover.corpus import texts
-from oprover.corpus.duplicates import declares_any
 from oprover.corpus.lessons import Lesson
 from oprover.corpus.texts import Texts, TextSource
 from oprover.errors import UserError

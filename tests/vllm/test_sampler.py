@@ -10,7 +10,6 @@ from aiohttp import ClientSession, web
 
 from oprover.errors import UserError
 from oprover.evolve.recipe import load_recipe
-from oprover.policy import vllm
 from oprover.policy.base import Sampling
 from oprover.train.packing import Example
 from oprover.train.scorer import Scoring
@@ -31,7 +30,7 @@ def trainer(model, trainer_for):
 @pytest.fixture
 def attach(relay, trainer, wait, tmp_path, monkeypatch):
     """Runs a scenario on a sampler that has the trainer's first weights."""
-    monkeypatch.setattr(vllm, "_RETRY_WAITS", (0, 0, 0))
+    monkeypatch.setattr("oprover.policy.http._RETRY_WAITS", (0, 0, 0))
     recipe = load_recipe(overrides=["model.precision=float32"])
 
     async def run(scenario, replicas):

@@ -1,6 +1,7 @@
 import Repl.Gate
 import Repl.Restated
 import Repl.Screen
+import Repl.Step
 
 /-! Elaborates an attempt where its problem's context ends, and refuses what it may not do. -/
 
@@ -27,6 +28,28 @@ def reject (reason : Reason) (text : String) : CheckM α := rejectWith reason s!
 def rejectAt (input : InputContext) (stx : Syntax) (reason : Reason) (text : String) : CheckM α :=
   let position := input.fileMap.toPosition (stx.getPos?.getD 0)
   rejectWith reason (mkErrorStringWithPos input.fileName position s!"error: {text}\n")
+
+def checkAllowed (problem : Problem) (axioms : Array Name) : CheckM Unit := do
+  let declaredByProblem := problem.start.env.toKernelEnv.constants.map₂.contains
+  for name in axioms do
+    unless name == ``sorryAx || (← read).allows name || declaredByProblem name do
+      reject .axiom s!"the attempt depends on the axiom `{name}`"
+
+/-- Rejects an unfinished attempt for what is wrong with its marked step, if anything is. -/
+def checkSteps (problem : Problem) (env : Environment) : CheckM Unit := do
+  let axiomsOf (names : Array Name) : IO _ := runCore env (names.flatMapM collectAxioms)
+  let added := addedConstants problem.start.env env
+  for value in added.filterMap (·.value? (allowOpaque := true)) |>.filter holdsStep do
+    let opened ← value.getUsedConstants.filterM fun name =>
+      return (← axiomsOf #[name]).contains ``sorryAx
+    let isOpen (term : Expr) := term.getUsedConstants.any opened.contains
+    for (body, tainted) in stepsIn env isOpen [] value do
+      if body.hasSorry then reject .error "the step holds a `sorry`"
+      checkAllowed problem (← axiomsOf body.getUsedConstants)
+      let names := tainted ++ (body.getUsedConstants.filter opened.contains).toList
+      unless names.isEmpty do
+        let listed := ", ".intercalate (names.map (s!"`{privateToUserName · |>.eraseMacroScopes}`"))
+        reject .conditional s!"the proof rests on what is still a `sorry`: {listed}"
 
 structure Elaborated where
   state : Command.State
@@ -86,6 +109,7 @@ def elaborateAttempt (elaborator : Elaborator) (problem : Problem) (text : Strin
     let shown := if settings.firstError then #[error] else result.messages
     rejectWith .error (← render shown settings.feedbackCharacters)
   if let some hole := result.commands.findSome? (·.1.find? isHole) then
+    if text.contains (toString stepMark) then checkSteps problem result.state.env
     rejectAt input hole .sorry "the attempt holds a `sorry`"
   return result
 

@@ -14,14 +14,11 @@ structure Acceptance where
   deriving ToJson
 
 def checkAxioms (problem : Problem) (env : Environment) (added : Array ConstantInfo) : CheckM Unit := do
-  let declaredByProblem := problem.start.env.toKernelEnv.constants.map₂.contains
   let used ← runCore (α := Array Name) env (added.flatMapM (collectAxioms ·.name))
   if used.contains ``sorryAx then
     if let some info := added.find? (·.getUsedConstantsAsSet.contains ``sorryAx) then
       reject .sorry s!"`{privateToUserName info.name}` uses `sorry`"
-  for name in used do
-    unless name == ``sorryAx || (← read).allows name || declaredByProblem name do
-      reject .axiom s!"the attempt depends on the axiom `{name}`"
+  checkAllowed problem used
   if used.contains ``sorryAx then
     reject .conditional "the proof rests on another declaration that is still a `sorry`"
 

@@ -1,10 +1,11 @@
 import Repl.Check
+import Repl.Hints
 import Repl.Mine
 
 /-!
 `worker serve REPLIES SETTINGS` answers JSON lines from standard input, one at a time, in the file
 REPLIES: an attempt can print, but not there. An empty line interrupts the check that is running.
-`worker mine SOURCES MODULE…` lists a library's theorems.
+`worker mine` lists the theorems of the modules that its standard input names.
 -/
 
 namespace Repl
@@ -13,6 +14,8 @@ open Lean
 inductive Request where
   | outline (source : String)
   | load (source : String)
+  | definitions (source : String)
+  | names (source : String) (imported : Bool)
   | check (problem : Nat) (attempt : String) (certificate : Option System.FilePath)
   | recheck (certificate : System.FilePath)
   deriving FromJson
@@ -40,6 +43,8 @@ def Server.check (server : Server) (cancel : IO.CancelToken) (problem : Problem)
 
 def Server.answer (server : Server) (cancel : IO.CancelToken) : Request → FilesM Json
   | .outline source => outlineFile source
+  | .definitions source => do return json% {definitions: $(← definitionsOf (← loadProblem source))}
+  | .names source imported => do return json% {names: $(namesOf (← loadProblem source) imported)}
   | .load source => do
     let problem ← loadProblem source
     let problem := { problem with declaration.before := server.settings.capState problem.start }
@@ -76,7 +81,9 @@ def run (shortcut : Option (Settings → IO Shortcut)) (arguments : List String)
   initSearchPath (← findSysroot)
   match arguments with
   | ["serve", replies, settings] => serve shortcut replies (← decode settings)
-  | "mine" :: sources :: roots => mine sources (roots.map String.toName)
-  | _ => throw (.userError "usage: worker serve REPLIES SETTINGS | worker mine SOURCES MODULE…")
+  | ["mine"] =>
+    let (imports, roots) : List Name × List Name ← decode (← (← IO.getStdin).getLine)
+    mine imports fun name => if roots.isEmpty then imports.contains name else roots.any (·.isPrefixOf name)
+  | _ => throw (.userError "usage: worker serve REPLIES SETTINGS | worker mine")
 
 end Repl

@@ -15,7 +15,8 @@ from pathlib import Path
 import aiohttp
 
 from oprover.errors import UserError
-from oprover.policy.vllm import Server, ServerFault
+from oprover.policy.http import ServerFault
+from oprover.policy.vllm import Server
 from oprover.processes import end_with_parent
 from oprover.train.settings import VllmSettings
 

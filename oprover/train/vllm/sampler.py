@@ -12,9 +12,10 @@ import torch
 
 from oprover.errors import UserError
 from oprover.files import replacing
+from oprover.policy.http import http_session
 from oprover.policy.model import compute_dtype
 from oprover.policy.versioned import VersionedPolicy
-from oprover.policy.vllm import Server, VllmPolicy, http_session, tell
+from oprover.policy.vllm import Server, VllmPolicy, tell
 from oprover.progress import progress
 from oprover.prover.rollout import ProverSettings
 from oprover.train.journal import Metrics

@@ -1,0 +1,1 @@
+"""Work that Lean does in place of a model: automation, repairs, names and refutations."""

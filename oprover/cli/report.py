@@ -1,0 +1,32 @@
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+from oprover.cli.terminal import printable
+from oprover.errors import UserError
+from oprover.evaluate.folder import EvaluationFolder
+from oprover.evaluate.report import evaluation_page, run_page
+from oprover.files import read_rows, write_text
+
+
+async def run(options: Namespace) -> int:
+    if (folder := EvaluationFolder(options.folder)).exists:
+        page = evaluation_page(folder, options.rollouts)
+    else:
+        page = _of_run(options.folder)
+    write_text(output := options.output or options.folder / "report.html", "".join(page))
+    print(printable(str(output)))
+    return 0
+
+
+def _of_run(folder: Path) -> Iterator[str]:
+    if not (folder / "config.yaml").is_file():
+        raise UserError(f"{folder} holds neither an evaluation nor a run")
+    # These need the `train` extra.
+    from oprover.evolve.run import Run
+    from oprover.train.journal import FORMAT
+
+    run = Run(folder)
+    files = sorted((folder / "metrics").glob("*.jsonl"), key=lambda file: file.stat().st_mtime)
+    metrics = {file.stem: list(read_rows(file, FORMAT)) for file in files}
+    return run_page(folder.resolve().name, run.stages, metrics)

@@ -1,0 +1,105 @@
+"""A run's corpus from a snapshot of the user's: proofs to learn, a pool and held-out theorems."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow.compute as pc
+from pydantic import PositiveInt
+
+from oprover.corpus import selection
+from oprover.corpus.benchmarks import Benchmarks
+from oprover.corpus.prints import CorpusPrints
+from oprover.corpus.rows import Proof, Row, Statement
+from oprover.corpus.selection import Mask
+from oprover.corpus.store import Corpus
+from oprover.errors import UserError
+from oprover.problems.lexer import tokens
+from oprover.prover.goal import Goal
+from oprover.settings import Settings
+
+FOUND_IN_RUN = "evolve"
+
+_ROWS_AT_ONCE = 50_000
+
+
+class CorpusSettings(Settings):
+    path: Path
+    snapshot: str | None = None
+    """By default the newest."""
+    held_out: PositiveInt = 200
+    pool: PositiveInt = 600
+    """Unproved statements come first. If they are too few, some proofs are hidden."""
+
+
+def pool_goals(corpus: Corpus) -> list[Goal]:
+    """A run's statements that came with no proof, whether or not it has found one since."""
+    is_given = np.zeros(len(corpus.statements), bool)
+    for batch in corpus.proofs.batches(columns=["statement", "origin"]):
+        given = batch["statement"].filter(pc.not_equal(batch["origin"], FOUND_IN_RUN))
+        is_given[corpus.statements.find(given.to_pylist())] = True
+    return corpus.goals(corpus.statements.take(np.flatnonzero(~is_given).tolist()))
+
+
+def split_corpus(settings: CorpusSettings, corpus: Corpus, held_out: Corpus, seed: int) -> str:
+    """Returns the name of the snapshot that it read."""
+    whole = Corpus.existing(settings.path, settings.snapshot)
+    kinds, shapes = selection.originals(whole), CorpusPrints(whole).current()["shape"]
+    is_fit, is_proved = ~selection.is_flagged(whole), selection.is_proved(whole)
+    order = np.random.default_rng(seed).permutation(np.flatnonzero(kinds == np.arange(len(kinds))))
+
+    def like(chosen: list[int]) -> Mask:
+        return np.isin(kinds, kinds[np.isin(shapes, shapes[chosen])])
+
+    if (available := int(is_fit[order].sum())) < 2 * settings.held_out:
+        raise UserError(
+            f"{settings.path} has {available} statements to train on: "
+            f"set corpus.held_out to at most half of that"
+        )
+    hidden = order[is_fit[order]][: settings.held_out].tolist()
+    secrets = whole.statements.take(hidden)
+    is_fit &= ~like(hidden) & ~_showing(whole, secrets)
+    unproved, proved = (order[(is_fit & mask)[order]].tolist() for mask in (~is_proved, is_proved))
+    pool = (unproved + proved[: len(proved) // 2])[: settings.pool]
+
+    _copy(whole, held_out, secrets, list(whole.benchmarks))
+    _copy(whole, corpus, whole.statements.take(sorted(pool)), [])
+    _copy_proofs(whole, corpus, is_fit & ~like(pool), secrets)
+    return str(whole.snapshot)
+
+
+def _showing(whole: Corpus, secrets: list[Statement]) -> Mask:
+    """The statements whose prompts would hold one of these, as part of their context."""
+    mask = np.zeros(len(whole.statements), bool)
+    sources, starts = whole.statements.column("source"), whole.statements.column("start").to_numpy()
+    for source in {row.source for row in secrets if row.library_rank is None}:
+        first = min(row.start for row in secrets if row.source == source)
+        mask |= pc.equal(sources, source).to_numpy() & (starts > first)
+    return mask
+
+
+def _copy_proofs(whole: Corpus, corpus: Corpus, is_taught: Mask, secrets: list[Statement]) -> None:
+    # A proof that cites a held-out theorem would make Lean's feedback spell that theorem out.
+    names = {row.name.rpartition(".")[2] for row in secrets if row.library_rank is not None}
+    benchmarks = Benchmarks(list(whole.benchmarks))
+
+    def is_clean(proof: Proof) -> bool:
+        cites = names and not names.isdisjoint(word.lstrip(".") for word in tokens(proof.code))
+        return not cites and not benchmarks.are_lemmas_of(proof.code)
+
+    for start in range(0, len(whole.proofs), _ROWS_AT_ONCE):
+        proofs = whole.proofs.take(range(start, min(start + _ROWS_AT_ONCE, len(whole.proofs))))
+        is_wanted = is_taught[whole.statements.find([proof.statement for proof in proofs])]
+        kept = [
+            # What another run found is, to this one, given.
+            replace(proof, origin="corpus") if proof.origin == FOUND_IN_RUN else proof
+            for proof, wanted in zip(proofs, is_wanted, strict=True)
+            if wanted and is_clean(proof)
+        ]
+        _copy(whole, corpus, whole.statements.get([proof.statement for proof in kept]), kept)
+
+
+def _copy(whole: Corpus, to: Corpus, statements: list[Statement], others: Sequence[Row]) -> None:
+    sources = whole.sources.get(list({row.source: None for row in statements}))
+    to.add([*sources, *(replace(row, duplicate_of=None) for row in statements), *others])

@@ -1,0 +1,1 @@
+"""Theorems as datasets and benchmarks write them, read without Lean."""
