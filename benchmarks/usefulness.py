@@ -30,7 +30,9 @@ def main() -> None:
         modules = list(mine(checker.toolchain, LIBRARY_MODULES, under=LIBRARY_MODULES))
     cites = {theorem.name: theorem.cites for module in modules for theorem in module.theorems}
     first_of_file = {t.name: module.theorems[0].rank for module in modules for t in module.theorems}
-    lemmas = {name: {one for one in cited if one in cites} - {name} for name, cited in cites.items()}
+    lemmas = {
+        name: {one for one in cited if one in cites} - {name} for name, cited in cites.items()
+    }
 
     corpus = Corpus.existing(options.corpus)
     rows = [row for row in corpus.statements if lemmas.get(row.name)]

@@ -2,7 +2,7 @@
 # Every other recipe is laid over this one. docs/training.md explains the keys.
 seed: 0
 iterations: 2
-retrieval: bm25
+retrieval: fused
 embedder: sentence-transformers/all-MiniLM-L6-v2
 
 model:

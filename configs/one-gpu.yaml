@@ -1,7 +1,6 @@
 # The loop on one GPU of 80 GB, which the trainer shares with a vLLM server. It has never been run.
 #   accelerate launch --config_file configs/accelerate/one-gpu.yaml scripts/train.py evolve one-gpu
 iterations: 3
-retrieval: fused
 embedder: Qwen/Qwen3-Embedding-0.6B
 keep_checkpoints: 4
 

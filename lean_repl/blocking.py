@@ -24,6 +24,7 @@ class BlockingChecker:
         except BaseException:
             self.close()
             raise
+        self.toolchain = self._checker.toolchain
 
     def __enter__(self) -> Self:
         return self

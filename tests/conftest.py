@@ -1,9 +1,12 @@
 import asyncio
 import copy
+import json
 import os
 import socket
 import subprocess
 import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -94,7 +97,8 @@ def gradients(monkeypatch):
 def oprover():
     def run(*arguments, **options):
         command = [sys.executable, "-m", "oprover", *map(str, arguments)]
-        return subprocess.run(command, capture_output=True, text=True, **options)
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        return subprocess.run(command, text=True, **streams | options)
 
     return run
 
@@ -131,6 +135,48 @@ def miniature(oprover, tmp_path_factory):
     result = oprover("evolve", "miniature", "--output", folder)
     assert result.returncode == 0, result.stderr
     return folder, result.stdout
+
+
+@pytest.fixture
+def server():
+    """Starts a server of OpenAI's protocol on loopback. `answer` takes a prompt, and steers."""
+    started = []
+
+    def start(answer):
+        class Handler(BaseHTTPRequestHandler):
+            def do_GET(self):
+                self.send(200, {"data": [{"id": "scripted"}]})
+
+            def do_POST(self):
+                body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+                http.requests.append(body | {"key": self.headers["Authorization"]})
+                if "input" in body:
+                    vectors = answer(body["input"]).tolist()
+                    self.send(200, {"data": [{"embedding": vector} for vector in vectors]})
+                elif isinstance(text := answer(body["messages"][-1]["content"]), tuple):
+                    self.send(*text)
+                else:
+                    choices = [{"message": {"content": text}}]
+                    self.send(200, {"choices": choices, "usage": {"completion_tokens": 10}})
+
+            def send(self, status, content):
+                self.send_response(status)
+                self.end_headers()
+                self.wfile.write(json.dumps(content).encode())
+
+            def log_message(self, *_):
+                pass
+
+        started.append(http := ThreadingHTTPServer(("127.0.0.1", 0), Handler))
+        http.socket.listen(256)
+        http.url, http.requests = f"http://127.0.0.1:{http.server_port}/v1", []
+        threading.Thread(target=http.serve_forever, args=[0.02], daemon=True).start()
+        return http
+
+    yield start
+    for http in started:
+        http.shutdown()
+        http.server_close()
 
 
 @pytest.fixture(scope="session")

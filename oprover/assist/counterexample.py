@@ -19,7 +19,7 @@ _MOST_VARIABLES, _MOST_TRIES = 5, 64
 
 def refutations(state: ProofState, has_mathlib: bool) -> Iterator[str]:
     """Tactics that may prove the negation of `state` with all its variables quantified."""
-    evaluate = "(by norm_num)" if has_mathlib else "(by first | decide | simp)"
+    evaluate = "(by norm_num)" if has_mathlib else "(by decide)"
     choices = [_VALUES.get(kind, (evaluate,)) for _, kind in state.variables]
     if 0 < sum(len(values) > 1 for values in choices) <= _MOST_VARIABLES:
         smallest_first = sorted(product(*(range(len(values)) for values in choices)), key=sum)

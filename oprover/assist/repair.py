@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 
 from lean_repl import Checker, Reason, Verdict
 from oprover.assist.feedback import Message, messages
-from oprover.problems.lexer import TOKEN, blanked, outermost
+from oprover.problems.lexer import CLOSING, OPENING, TOKEN, blanked, outermost
 from oprover.prover.goal import Goal
 from oprover.prover.site import Site
 
@@ -38,7 +38,7 @@ async def repaired(
             return None
         text = cut.removeprefix(frame.before)
         verdict = await checker.check(goal.problem, cut + frame.after)
-    if verdict.reason not in (Reason.SORRY, Reason.CONDITIONAL):
+    if verdict.reason not in (Reason.SORRY, Reason.CONDITIONAL, Reason.VERIFIED):
         return None
     while hole := next((t for t in TOKEN.finditer(blanked(text)) if t[0] == "sorry"), None):
         before, after = frame.before + text[: hole.start()], text[hole.end() :] + frame.after
@@ -94,7 +94,12 @@ def _block_end(code: str, start: int) -> int:
     margin = len(line) - len(line.lstrip(" ·"))
     is_inline = bool(line.strip(" ·"))
     outer = re.compile(rf"\n {{0,{max(0, margin - 1 + is_inline)}}}\S").search(code, start)
-    return len(code[: outer.start() if outer else len(code)].rstrip())
+    stop, depth = outer.start() if outer else len(code), 0
+    for token in TOKEN.finditer(code, start, stop):
+        if (depth := depth + (token[0] in OPENING) - (token[0] in CLOSING)) < 0:
+            stop = token.start()
+            break
+    return len(code[:stop].rstrip())
 
 
 def _column(code: str, offset: int) -> int:

@@ -14,8 +14,8 @@ from oprover.cli.terminal import printable
 from oprover.corpus.intake import Intake
 from oprover.corpus.jobs.asking import TEMPLATES, Asker
 from oprover.corpus.jobs.job import Report
-from oprover.corpus.memory import SMALL_EMBEDDER, Memory, load_embedder
-from oprover.corpus.retrieval import Retrieval
+from oprover.corpus.memory import SMALL_EMBEDDER, Memory, can_embed, load_embedder
+from oprover.corpus.retrieval import Method, Retrieval
 from oprover.corpus.rows import Provenance
 from oprover.corpus.store import Corpus
 from oprover.errors import UserError
@@ -126,7 +126,8 @@ async def recall(options: Namespace) -> None:
 
 
 async def index(options: Namespace) -> None:
-    retrieval = _retrieval(options)
+    best: Method = "fused" if options.embedder or can_embed() else "bm25"
+    retrieval = Retrieval(options.retrieval or best, options.embedder)
     entries = len(Memory.of(Corpus.existing(options.corpus), retrieval))
     print(f"{entries:,} proved statements are indexed for {retrieval.method} search")
 
@@ -158,7 +159,7 @@ async def export(options: Namespace) -> None:
     if options.references and options.snapshot:
         raise UserError("the index is of the newest snapshot: drop --references or --snapshot")
     if options.references:
-        retrieve = Memory.of(corpus, _retrieval(options)).retrieve
+        retrieve = Memory.of(corpus, Retrieval(options.retrieval, options.embedder)).retrieve
     template = Template(options.template)
     examples = Examples(corpus, template, options.verified_only, options.references, retrieve)
     rows = examples.as_chats() if options.format == "sft" else examples.in_oproofs_columns()
@@ -177,10 +178,6 @@ async def _asker(name: str, options: Namespace) -> AsyncIterator[Asker]:
             strategy_for(options).sampling(model.settings.sampling),
             prompts,
         )
-
-
-def _retrieval(options: Namespace) -> Retrieval:
-    return Retrieval().with_choices(options.retrieval, options.embedder)
 
 
 def _provenance(options: Namespace, source: Input) -> Provenance:

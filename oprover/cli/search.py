@@ -18,7 +18,7 @@ async def run(options: Namespace) -> int:
     theorem = last_theorem(text)
     goal = Goal("", "", 0, theorem.statement if theorem else text)
     corpus = Corpus.existing(options.corpus)
-    retrieval = Retrieval().with_choices(options.retrieval, options.embedder)
+    retrieval = Retrieval(options.retrieval, options.embedder)
     [proofs] = Memory.of(corpus, retrieval).search([goal], options.k)
     statements = corpus.statements.get([proof.statement for proof in proofs])
     for statement, proof in zip(statements, proofs, strict=True):

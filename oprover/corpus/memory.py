@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
+from importlib.util import find_spec
 from pathlib import Path
 
 from filelock import FileLock
@@ -22,6 +23,13 @@ from retrieval.embedder import Embedder, SentenceEmbedder, ServerEmbedder
 from retrieval.lexical import LexicalIndex
 
 SMALL_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
+
+_SERVED = "served"
+
+
+def can_embed() -> bool:
+    """The base install cannot, except through a server."""
+    return find_spec("sentence_transformers") is not None
 
 
 def load_embedder(name: str, dtype: str = "float32") -> Embedder:
@@ -57,10 +65,16 @@ class Memory:
 
     @classmethod
     def of(cls, corpus: Corpus, retrieval: Retrieval) -> "Memory":
-        if retrieval.method == "bm25":
+        dense, name = _folder(corpus) / "dense", retrieval.embedder
+        # What a server embedded with may be far too large to load here unasked.
+        own = None if (dense / _SERVED).exists() else embedder_of(dense)
+        method = retrieval.method or ("fused" if name or (own and can_embed()) else "bm25")
+        if method == "bm25":
             return cls(corpus)
-        name = retrieval.embedder or embedder_of(_folder(corpus) / "dense") or SMALL_EMBEDDER
-        return cls(corpus, retrieval.method, load_embedder(name))
+        memory = cls(corpus, method, load_embedder(name or embedder_of(dense) or SMALL_EMBEDDER))
+        if name and is_url(name):
+            (dense / _SERVED).touch()
+        return memory
 
     def __len__(self) -> int:
         return len(self._entries.array)

@@ -8,11 +8,10 @@ Method = Literal["bm25", "dense", "fused"]
 
 @dataclass(frozen=True)
 class Retrieval:
-    method: Method = "bm25"
+    method: Method | None = None
+    """By default `fused`, the best, if an embedder is named or the corpus has embeddings."""
     embedder: str | None = None
     """A model or a server's URL. By default the one that made the index, or else a small one."""
 
     def with_choices(self, method: Method | None, embedder: str | None) -> "Retrieval":
-        """Naming an embedder asks for it to be used."""
-        implied = "fused" if embedder and self.method == "bm25" else self.method
-        return Retrieval(method or implied, embedder or self.embedder)
+        return Retrieval(method or self.method, embedder or self.embedder)

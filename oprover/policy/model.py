@@ -1,6 +1,7 @@
 """A causal language model in this process."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 import torch
@@ -68,7 +69,12 @@ class Model:
             network = AutoModelForCausalLM.from_pretrained(name, dtype=dtype)
         except (OSError, ValueError) as error:
             raise UserError(f"cannot load the model {name}: {error}") from error
-        return cls(network.to(device()) if to_device else network, load_chat(name), precision)
+        # An adapter is often saved without a tokenizer, and then takes its base model's.
+        is_bare = Path(name, "adapter_config.json").is_file() and not any(
+            Path(name).glob("tokenizer*")
+        )
+        chat = load_chat(str(network.config.name_or_path) if is_bare else name)
+        return cls(network.to(device()) if to_device else network, chat, precision)
 
     @classmethod
     def for_sampling(cls, name: str, precision: Precision = "auto") -> "Model":

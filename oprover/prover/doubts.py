@@ -10,9 +10,8 @@ def negation(goal: Goal) -> Goal | None:
     if not (parts := signature(goal.statement)):
         return None
     head, binders, conclusion = parts
-    quantifier = f"∀ {binders.strip()},\n    " if binders.strip() else ""
-    # The conclusion keeps its column, since a `let` or a `match` in it may depend on that.
-    return _posed(goal, f"{head} : ¬ ({quantifier}\n{_in_place(goal, conclusion)})")
+    quantifier = f"∀ {binders.strip()}, " if binders.strip() else ""
+    return _posed(goal, f"{head} : ¬ ({quantifier}{_in_place(goal, conclusion)})")
 
 
 def contradiction(goal: Goal) -> Goal | None:
@@ -24,8 +23,11 @@ def contradiction(goal: Goal) -> Goal | None:
 
 
 def _in_place(goal: Goal, conclusion: str) -> str:
+    """One of several lines keeps its column, since a `let` or a `match` may depend on that."""
+    if "\n" not in conclusion.strip():
+        return conclusion.strip()
     start = len(goal.statement) - len(conclusion)
-    return " " * (start - goal.statement.rfind("\n", 0, start) - 1) + conclusion
+    return "\n" + " " * (start - goal.statement.rfind("\n", 0, start) - 1) + conclusion
 
 
 def _posed(goal: Goal, statement: str) -> Goal:

@@ -2,7 +2,6 @@ import pytest
 
 from lean_repl import Reason
 from oprover.corpus.repairs import RepairFilter, repairs
-from oprover.corpus.store import Corpus, Source, Statement
 from oprover.corpus.trajectories import Trajectories, Trajectory, Turn
 from oprover.evaluate.score import score
 
@@ -33,12 +32,12 @@ LOST = turn("a", Reason.CHECKER_FAULT)
     ],
     ids=["each step", "duplicate", "failed", "first try", "malformed", "feedback", "small edit"],
 )
-def test_the_papers_filters(rollouts, expected, tmp_path):
-    corpus = Corpus(tmp_path)
-    corpus.add([Source("f", "")], [Statement("t", "f", 0, "theorem t : True", 0)])
-    lessons = repairs([theorem(*rollouts)], corpus, RepairFilter(max_feedback_tokens=10), str.split)
-    assert [(lesson.state.attempt, lesson.reply) for lesson in lessons] == expected
-    assert all(lesson.state.references == ("reference",) for lesson in lessons)
+def test_the_papers_filters(rollouts, expected):
+    limits = RepairFilter(max_feedback_tokens=10)
+    found = repairs(theorem(*rollouts), limits, str.split, {"origin": "test"})
+    kept = {repair.id: repair for repair in found}.values()
+    assert [(repair.attempt, repair.reply) for repair in kept] == expected
+    assert all(repair.references == ("reference",) for repair in kept)
 
 
 def test_unknown_is_not_a_failure():

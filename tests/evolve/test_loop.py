@@ -6,13 +6,13 @@ import shutil
 
 import pytest
 from filelock import FileLock
-from oprover.corpus.duplicates import statement_key
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from oprover.corpus.lessons import read_lessons
-from oprover.corpus.library import LIBRARY, pool_goals
+from oprover.corpus.split import FOUND_IN_RUN, pool_goals
 from oprover.corpus.store import Corpus
 from oprover.corpus.trajectories import read_trajectories
+from oprover.problems.theorem import signature
 
 
 def summary(folder):
@@ -41,18 +41,18 @@ def test_transformers_loads_the_last_checkpoint(miniature):
 
 def test_the_proofs_that_were_found_compile(miniature, plain_lean):
     corpus = Corpus(miniature[0] / "corpus")
-    found = [proof for proof in corpus.proofs.values() if proof.origin != LIBRARY]
+    found = [proof for proof in corpus.proofs if proof.origin == FOUND_IN_RUN]
     assert {proof.statement for proof in found} <= {goal.name for goal in pool_goals(corpus)}
     for proof in (found[0], found[-1]):
-        goal = corpus.goal(proof.statement)
+        [goal] = corpus.goals(corpus.statements.get([proof.statement]))
         assert plain_lean(goal.source[: goal.start] + proof.code)
 
 
 def test_no_held_out_theorem_is_trained_on_or_retrieved(miniature):
     folder = miniature[0]
     corpus, held_out = Corpus(folder / "corpus"), Corpus(folder / "held_out")
-    assert held_out.sources.keys().isdisjoint(corpus.sources)
-    seen = [proof.code for proof in corpus.proofs.values()]
+    assert {row.name for row in held_out.sources}.isdisjoint(row.name for row in corpus.sources)
+    seen = [proof.code for proof in corpus.proofs]
     for file in folder.glob("lessons/*"):
         for lesson in read_lessons(file):
             state = lesson.state
@@ -60,9 +60,9 @@ def test_no_held_out_theorem_is_trained_on_or_retrieved(miniature):
     for file in folder.glob("trajectories/*"):
         seen += [text for theorem in read_trajectories(file) for text in theorem.references]
     text = "".join("".join(seen).split())
-    assert not [
-        s.name for s in held_out.statements.values() if f"{statement_key(s.text)}:=" in text
-    ]
+    for row in held_out.statements:
+        _, binders, conclusion = signature(row.text)
+        assert "".join(f"{binders}:{conclusion}:=".split()) not in text
 
 
 def test_the_same_line_redoes_only_what_is_unfinished(miniature, oprover, tmp_path):
@@ -115,6 +115,13 @@ def test_bad_set_up_stops_before_any_work(arguments, environment, cause, oprover
 def test_prove_takes_a_run(miniature, oprover, plain_lean, tmp_path):
     file = tmp_path / "A.lean"
     file.write_text("theorem and_true' (b : Bool) : (true && b) = b := by sorry\n")
-    result = oprover("prove", file, "--model", miniature[0], "--samples", 32, "--output", file)
+    model = ["--model", miniature[0], "--samples", 32, "--assists", "none"]
+    result = oprover("prove", file, *model, "--output", file)
     assert result.returncode == 0, result.stderr
     assert plain_lean(file.read_text())
+
+
+def test_report_draws_a_run(miniature, oprover, tmp_path):
+    assert oprover("report", miniature[0], "--output", tmp_path / "run.html").returncode == 0
+    page = (tmp_path / "run.html").read_text()
+    assert all(part in page for part in ("iteration 2", "cpt: loss by step", "<polyline"))

@@ -4,7 +4,8 @@ from lean_repl import Reason, SetupError, mine
 
 
 def test_a_mined_theorem_is_posed_before_itself(checker, wait):
-    modules = {module.name: module for module in mine(checker.toolchain, ["Init.Data.Sum"])}
+    root = ["Init.Data.Sum"]
+    modules = {module.name: module for module in mine(checker.toolchain, root, under=root)}
     assert list(modules).index("Init.Data.Sum.Basic") < list(modules).index("Init.Data.Sum.Lemmas")
     module = modules["Init.Data.Sum.Lemmas"]
     assert len(module.theorems) > 50

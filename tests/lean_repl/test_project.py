@@ -27,7 +27,8 @@ elab "die" : tactic => do IO.Process.exit 3
 """,
     "own/lakefile.toml": 'name = "own"\n[[require]]\nname = "tools"\npath = "../tools"\n'
     '[[lean_lib]]\nname = "Own"\n',
-    "own/Own.lean": "import Tools\n@[own_simp] def twice (n : Nat) := n + n\n",
+    "own/Own.lean": "import Tools\n@[own_simp] def twice (n : Nat) := n + n\n"
+    "lemma twice_zero : twice 0 = 0 := by rfl\ntheorem open_one : twice 1 = 3 := sorry\n",
 }
 TWICE = "lemma t (a : Nat) : twice a = 2 * a := by\n  "
 
@@ -67,3 +68,14 @@ def test_a_tactic_cannot_get_round_the_kernel(reason):
 
 def test_crashing_twice_is_a_rejection(reason):
     assert reason(TWICE, "die") is Reason.CRASH
+
+
+def test_mine_and_prove_work_in_it(folder, oprover, tmp_path):
+    mined = oprover("corpus", "mine", folder, "--corpus", tmp_path / "c")
+    assert "added 2 statements, 1 proofs" in mined.stdout
+    assert "the proof of open_one uses sorryAx" in mined.stdout
+    (folder / "New.lean").write_text(f"import Own\n{TWICE}sorry\n")
+    assert (
+        "+  simp_all [twice] <;> omega"
+        in oprover("prove", folder / "New.lean", "--model", "tactics").stdout
+    )

@@ -7,7 +7,7 @@ from oprover.prover.prompt import Prompter, State, Template
 
 PARTS = ("STATEMENT", "NEAR", "FAR", "ATTEMPT", "FIRST ERROR", "LAST ERROR")
 STATE = State("", PARTS[0], "", PARTS[1:3], PARTS[3], "\n".join(PARTS[4:]))
-TEMPLATES = {name: Template(name) for name in ("paper", "compact")}
+TEMPLATES = {name: Template(name) for name in ("paper", "compact", "plan-first", "think-first")}
 
 
 def characters(messages):
@@ -16,7 +16,7 @@ def characters(messages):
 
 @pytest.mark.parametrize("name", TEMPLATES)
 def test_sections_stand_in_the_papers_order(name):
-    text = TEMPLATES[name].messages(STATE)[0]["content"]
+    text = TEMPLATES[name].messages(STATE)[-1]["content"]
     assert sorted(PARTS, key=text.index) == list(PARTS)
 
 

@@ -13,6 +13,9 @@ from oprover.prover.reply import Reply, parse_reply
         ("Plan.\n```lean4\nsimp [foo", Reply("simp [foo", False)),
         ("```lean4\nsorry\n```\nNow:\n```lean4\nrfl\n```\n```text\nbye\n```", Reply("rfl", True)),
         ("<think>\n```lean4\nsorry\n```\n</think>I give up.", Reply("", False)),
+        ("simp\n  omega\n```\nThat is all.", Reply("  simp\n  omega", False)),
+        ("-- A plan.\n  nlinarith [sq_non", Reply("  -- A plan.\n  nlinarith [sq_non", False)),
+        ("```lean\nrfl\n```\nA sketch:\n```lean4\nhave h := sorry\n```", Reply("rfl", False)),
         ("It is obvious.", Reply("", False)),
     ],
 )
@@ -24,6 +27,7 @@ def test_parse(text, expected):
     "code",
     [
         "theorem t : ∀ n : Nat, 0 + n = n := by omega",
+        "import Std\ntheorem other_name : ∀ n : Nat, 0 + n = n := by omega",
         ":= Nat.zero_add",
         ":= by\n  intro n\n  omega",
         "by\n    intro n\n    omega",

@@ -5,9 +5,9 @@ from itertools import chain
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from oprover.corpus.duplicates import declares_any
 
 from oprover.corpus import texts
+from oprover.corpus.benchmarks import Benchmarks, states_any
 from oprover.corpus.lessons import Lesson
 from oprover.corpus.texts import Texts, TextSource
 from oprover.errors import UserError
@@ -90,7 +90,7 @@ def mixture(model, tmp_path, monkeypatch):
     settings = CptSettings(
         sources=sources, tokens=2001, batch_size=4, max_length=16, learning_rate=1
     )
-    held_out = declares_any(["theorem one : 1 = 1"])
+    held_out = states_any(["theorem one : 1 = 1"], Benchmarks([]))
     opened = [Texts.of_source(source) for source in sources]
     return lambda: MixtureBatches(opened, held_out, model.chat, settings, seed=0)
 

@@ -43,12 +43,16 @@ def citations (info : ConstantInfo) (proof : Syntax) : Array String :=
     let name := if name.isInternalDetail then name.getPrefix else name
     if name.components.getLast?.any written.contains then some (toString name) else none
 
+/-- A macro that takes no modifiers gets an empty place for them, and so a declaration's shape. -/
 partial def innermost (command : Syntax) : Syntax :=
-  if command.isOfKind ``Command.in then innermost command[2] else command
+  if command.isOfKind ``Command.in then innermost command[2]
+  else if command[1].isOfKind ``Command.declId then mkNullNode #[mkNullNode, command]
+  else command
 
 /-- By its shape, because a library's `lemma` is syntax of its own. -/
 def isTheorem (stx : Syntax) : Bool :=
-  ["theorem", "lemma"].contains stx[1][0].getAtomVal && stx[1][1].isOfKind ``Command.declId
+  stx[1][1].isOfKind ``Command.declId && stx[1][2].isOfKind ``Command.declSig
+    && stx[1][0].isAtom && stx[1][0].getAtomVal != "instance"
 
 def describe (env : Environment) (info : ConstantInfo) (command stx : Syntax) : IO Mined := do
   let afterAttributes := mkNullNode ((stx[0].getArgs.extract 2 stx[0].getNumArgs).push stx[1])
