@@ -29,8 +29,7 @@ async def measure(run: Path, strategy: Strategy) -> dict[str, Any]:
             for goal in goals:
                 outcome = await opened[0].solve(goal)
                 credits.update([outcome.solution.credit] if outcome.solution else [])
-                for rollout in outcome.group.rollouts if outcome.group else ():
-                    tokens[goal.name] += sum(round.sample.tokens for round in rollout.rounds)
+                tokens[goal.name] = outcome.group.tokens if outcome.group else 0
 
         await asyncio.gather(*(work() for _ in range(checker.workers)))
     seconds = round(time.monotonic() - started)

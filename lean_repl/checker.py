@@ -139,10 +139,15 @@ class Checker:
             for outline in reply["outlines"]
         ]
 
-    async def meanings(self, source: str, start: int) -> list[int]:
-        """For each command from `start` on, a hash of what it states and defines."""
-        reply, offsets = await self._read("outline", source)
-        return [meaning for byte, meaning in reply["meanings"] if offsets.index(byte) >= start]
+    async def keeps_meanings(self, before: str, old: str, new: str, after: str) -> bool:
+        """Whether `after` states and defines the same with `new` in place of `old`."""
+        meanings = []
+        for start in (before + old, before + new):
+            reply, offsets = await self._read("outline", start + after)
+            meanings.append(
+                [m for byte, m in reply["meanings"] if offsets.index(byte) >= len(start)]
+            )
+        return meanings[0] == meanings[1]
 
     async def definitions(self, problem: str) -> list[Definition]:
         """Those that a proof of the problem may need to unfold."""

@@ -93,10 +93,11 @@ def append_row(path: Path, version: int, row: dict[str, Any]) -> None:
         file.write(_line(version, row))
 
 
-def read_rows(path: Path, version: int) -> Iterator[dict[str, Any]]:
+def read_rows(path: Path, version: int, whole_lines_only: bool = False) -> Iterator[dict[str, Any]]:
     with path.open("rb") as file:
         for line in file:
-            yield _parse_versioned(path, version, line)
+            if line.endswith(b"\n") or not whole_lines_only:
+                yield _parse_versioned(path, version, line)
 
 
 def _line(version: int, row: dict[str, Any]) -> str:

@@ -1,4 +1,5 @@
 import asyncio
+import contextlib
 import copy
 import json
 import os
@@ -139,10 +140,13 @@ def miniature(oprover, tmp_path_factory):
 
 @pytest.fixture
 def server():
-    """Starts a server of OpenAI's protocol on loopback. `answer` takes a prompt, and steers."""
+    """Starts a server of OpenAI's protocol on loopback. `answer` takes a prompt, and steers.
+
+    It gives a text, a status with a body, or the deltas of a stream.
+    """
     started = []
 
-    def start(answer):
+    def start(answer, sees_all=False):
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
                 self.send(200, {"data": [{"id": "scripted"}]})
@@ -153,8 +157,12 @@ def server():
                 if "input" in body:
                     vectors = answer(body["input"]).tolist()
                     self.send(200, {"data": [{"embedding": vector} for vector in vectors]})
-                elif isinstance(text := answer(body["messages"][-1]["content"]), tuple):
+                    return
+                text = answer(body if sees_all else body["messages"][-1]["content"])
+                if isinstance(text, tuple):
                     self.send(*text)
+                elif not isinstance(text, str):
+                    self.stream(text)
                 else:
                     choices = [{"message": {"content": text}}]
                     self.send(200, {"choices": choices, "usage": {"completion_tokens": 10}})
@@ -163,6 +171,16 @@ def server():
                 self.send_response(status)
                 self.end_headers()
                 self.wfile.write(json.dumps(content).encode())
+
+            def stream(self, deltas):
+                self.send_response(200)
+                self.send_header("Content-Type", "text/event-stream")
+                self.end_headers()
+                with contextlib.suppress(ConnectionError):
+                    for delta in deltas:
+                        choice = {"delta": delta, "finish_reason": delta.get("end")}
+                        self.wfile.write(f"data: {json.dumps({'choices': [choice]})}\n\n".encode())
+                    self.wfile.write(b"data: [DONE]\n\n")
 
             def log_message(self, *_):
                 pass

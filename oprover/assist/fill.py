@@ -132,11 +132,7 @@ async def _keep_meanings(
 ) -> None:
     """What a proof declares on its way could change what the theorems below it say."""
     try:
-        old, new = [
-            await checker.meanings(before + text + after, len(before + text))
-            for text in (hole, report.code)
-        ]
-        if old != new:
+        if not await checker.keeps_meanings(before, hole, report.code, after):
             _take_back(report, "it changes what the rest of the file states")
     except ProblemError as error:
         _take_back(report, str(error))

@@ -2,6 +2,7 @@ import argparse
 from pathlib import Path
 
 from oprover import __version__
+from oprover.cli.agent_arguments import add_agent, add_crew_options
 from oprover.cli.corpus_arguments import add_jobs, add_search
 from oprover.cli.options import (
     add_checker_options,
@@ -70,6 +71,16 @@ def parse(arguments: list[str]) -> argparse.Namespace:
         add_retrieval_options(solving).add_argument(
             "--corpus", type=Path, metavar="DIR", help="default: the run's, or else the imports"
         )
+
+    evaluate.add_argument(
+        "--method",
+        type=str.lower,
+        choices=["rollouts", "agent", "linear"],
+        default="rollouts",
+        help="the last two get --max-tokens for each problem (default: 100000)",
+    )
+    add_crew_options(evaluate)
+    add_agent(command("agent", "prove a theorem with a planner, workers and verifiers"))
 
     problems = command("problems", "print a benchmark's problems as JSON lines", runs_lean=False)
     for reading in (evaluate, problems):

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from oprover.assist.fill import Filled, HoleReport, HoleState
-from oprover.cli.terminal import printable
+from oprover.terminal import printable
 
 _STYLES = {HoleState.OPEN: "cyan", HoleState.PROVED: "green", HoleState.FALSE: "red"}
 _EVIDENCE = {
@@ -66,7 +66,12 @@ class Board:
 
 
 def _heading(name: str, hole: HoleReport) -> str:
-    state = {HoleState.OPEN: hole.note or "waiting", HoleState.PROVED: f"proved by {hole.note}"}
+    state = {
+        HoleState.OPEN: hole.note or "waiting",
+        HoleState.PROVED: f"proved by {hole.note}",
+        HoleState.FALSE: "not proved: false",
+        HoleState.CONDITIONAL: "not proved: conditional",
+    }
     return f"{name}:{hole.line}: {hole.name}: {state.get(hole.state, hole.state)}"
 
 

@@ -9,10 +9,10 @@ from itertools import islice
 from lean_repl import Reason, Verdict
 from oprover.cli.cases import Case, read_cases
 from oprover.cli.checking import checker_for
-from oprover.cli.terminal import printable
 from oprover.errors import UserError
 from oprover.files import read_text
 from oprover.progress import tracked
+from oprover.terminal import printable
 
 _IN_FLIGHT = 4096
 

@@ -10,7 +10,6 @@ from lean_repl import Checker, project_around
 from lean_repl.toolchain import is_project
 from oprover.cli.checking import checker_for
 from oprover.cli.modelling import strategy_for
-from oprover.cli.terminal import printable
 from oprover.corpus.intake import Intake
 from oprover.corpus.jobs.asking import TEMPLATES, Asker
 from oprover.corpus.jobs.job import Report
@@ -25,6 +24,7 @@ from oprover.prover.macros import Macros
 from oprover.prover.prompt import Template
 from oprover.prover.rollout import Retrieve, no_references
 from oprover.records import Input
+from oprover.terminal import printable
 
 _TOLD = ("statements", "duplicates", "proofs", "trajectories", "repairs", "labels", "documents")
 

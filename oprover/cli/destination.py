@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from oprover.cli.terminal import printable
 from oprover.files import is_stream, write_text
+from oprover.terminal import printable
 
 
 @dataclass

@@ -1,6 +1,6 @@
-from oprover.cli.terminal import printable
 from oprover.evolve.plan import PROCESSES, estimate_memory, planned_stages
 from oprover.evolve.recipe import Recipe
+from oprover.terminal import printable
 
 
 def print_plan(recipe: Recipe, stage: str | None) -> None:

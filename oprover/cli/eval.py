@@ -1,19 +1,25 @@
 import json
 from argparse import Namespace
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from lean_repl import Checker
 from oprover import __version__
-from oprover.assist.solver import Assist, Solver
+from oprover.assist.solver import Assist
 from oprover.cli.checking import checker_for
-from oprover.cli.modelling import strategy_for
+from oprover.cli.modelling import agent_settings_for, strategy_for
 from oprover.cli.problems import problems_for
-from oprover.cli.terminal import printable
-from oprover.evaluate.evaluation import Evaluation, require_mathlib
+from oprover.errors import UserError
+from oprover.evaluate.evaluation import Evaluation, Method, require_mathlib
 from oprover.evaluate.folder import EvaluationFolder
+from oprover.evaluate.rollouts import Rollouts
 from oprover.evaluate.summary import summarise
 from oprover.prover.prompt import Template
-from oprover.strategy import Strategy
+from oprover.prover.rollout import Budget
+from oprover.terminal import printable
 
 _NOTES = {
     "false": "shown to be false",
@@ -22,33 +28,73 @@ _NOTES = {
     "unknown": "could not be judged, and count as unsolved: the same line tries them again",
     "unknown_rollouts": "rollouts could not be judged, and count as failures",
 }
+_AGENT_TOKENS, _AGENTS_AT_ONCE = 100_000, 16
+
+
+@dataclass(frozen=True)
+class _Contestant:
+    method: Method
+    lanes: int
+    budget: Budget
+    terms: dict[str, Any]
 
 
 async def run(options: Namespace) -> int:
-    problems, strategy = problems_for(options), strategy_for(options, assists_a_model=False)
-    folder = EvaluationFolder(options.output)
+    problems, folder = problems_for(options), EvaluationFolder(options.output)
     folder.check_can_hold()
     async with checker_for(Path(options.benchmark, "here"), options) as checker:
         require_mathlib(problems, checker.toolchain)
-        sources = {posed.theorem.context for posed in problems}
-        async with strategy.solver(checker, sources) as (solver, model):
-            terms = _terms(options, strategy, solver, model)
+        sources = list({posed.theorem.context for posed in problems})
+        opened = _rollouts if options.method == "rollouts" else _agent
+        async with opened(options, checker, sources) as one:
+            terms = one.terms | one.budget.model_dump() | _common_terms(options, checker)
             with folder.claimed(terms, [posed.name for posed in problems]):
-                await Evaluation(solver, folder).run(problems)
-                folder.finish(summary := summarise(folder.results(), solver.budget))
+                await Evaluation(checker, one.method, one.lanes, folder).run(problems)
+                folder.finish(summary := summarise(folder.results(), one.budget))
     print(json.dumps(summary) if options.json else printable(_table(summary)))
     return 0
 
 
-def _terms(options: Namespace, strategy: Strategy, solver: Solver, model: str) -> dict[str, Any]:
-    checker = solver.checker
-    terms = {
+@asynccontextmanager
+async def _rollouts(
+    options: Namespace, checker: Checker, sources: list[str]
+) -> AsyncIterator[_Contestant]:
+    strategy = strategy_for(options, assists_a_model=False)
+    async with strategy.solver(checker, sources) as (solver, model):
+        terms = {
+            "model": model,
+            **strategy.model_dump(mode="json", include={"seed", "max_tokens", "max_time"}),
+            "assists": [assist.value for assist in Assist if assist in solver.assists],
+            "automation_time": solver.automation_seconds if solver.assists else None,
+        }
+        if prover := solver.prover:
+            terms |= prover.settings.model_dump()
+            terms["template"] = Template(prover.settings.template).source
+            terms |= strategy.model_dump(mode="json", include={"feedback", "corpus", "retrieval"})
+        yield _Contestant(method := Rollouts(solver), method.lanes, solver.budget, terms)
+
+
+@asynccontextmanager
+async def _agent(
+    options: Namespace, checker: Checker, sources: list[str]
+) -> AsyncIterator[_Contestant]:
+    from oprover.agent.contest import Contest
+    from oprover.agent.crew import Crew
+
+    if options.corpus:
+        raise UserError("a benchmark's lemmas must not reach a corpus: drop --corpus")
+    settings = agent_settings_for(options, {"max_tokens": _AGENT_TOKENS})
+    async with Crew.opened(settings, checker, sources) as crew:
+        terms = settings.model_dump(mode="json", exclude={"corpus", "project"})
+        terms |= {"model": crew.name, "template": crew.prompts.source}
+        contest = Contest(crew, checker, options.method, options.output / "runs")
+        yield _Contestant(contest, _AGENTS_AT_ONCE, Budget(samples=1, rounds=1), terms)
+
+
+def _common_terms(options: Namespace, checker: Checker) -> dict[str, Any]:
+    return {
         "benchmark": Path(options.benchmark).resolve().name,
-        "model": model,
-        **solver.budget.model_dump(),
-        **strategy.model_dump(mode="json", include={"seed", "max_tokens", "max_time"}),
-        "assists": [assist.value for assist in Assist if assist in solver.assists],
-        "automation_time": solver.automation_seconds if solver.assists else None,
+        "method": options.method,
         "oprover": __version__,
         "lean": checker.toolchain.version,
         "project": checker.project and checker.project.resolve().name,
@@ -57,12 +103,6 @@ def _terms(options: Namespace, strategy: Strategy, solver: Solver, model: str) -
         "paranoid": options.paranoid,
         "allowed_axioms": options.allow_axiom,
     }
-    if prover := solver.prover:
-        terms |= prover.settings.model_dump() | {
-            "template": Template(prover.settings.template).source
-        }
-        terms |= strategy.model_dump(mode="json", include={"feedback", "corpus", "retrieval"})
-    return terms
 
 
 def _table(summary: dict[str, Any]) -> str:

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from oprover.cli.arguments import parse
-from oprover.cli.terminal import printable
 from oprover.errors import UserError
+from oprover.terminal import printable
 
 _MODULES = {"train": "evolve"}
 

@@ -14,6 +14,7 @@ from oprover.errors import UserError
 from oprover.files import read_text
 from oprover.problems.lexer import has_hole
 from oprover.problems.rows import as_file
+from oprover.tasks import together
 
 
 async def run(options: Namespace) -> int:
@@ -37,7 +38,7 @@ async def run(options: Namespace) -> int:
                     return 2
 
         with board.shown():
-            return max(await asyncio.gather(*map(prove, files)))
+            return max(await together(map(prove, files)))
 
 
 async def _prove(file: Destination, solver: Solver, board: Board) -> int:

@@ -2,11 +2,11 @@ from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
-from oprover.cli.terminal import printable
 from oprover.errors import UserError
 from oprover.evaluate.folder import EvaluationFolder
 from oprover.evaluate.report import evaluation_page, run_page
 from oprover.files import read_rows, write_text
+from oprover.terminal import printable
 
 
 async def run(options: Namespace) -> int:

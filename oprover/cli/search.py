@@ -3,13 +3,13 @@ import sys
 from argparse import Namespace
 
 from lean_repl import normalize
-from oprover.cli.terminal import printable
 from oprover.corpus.memory import Memory
 from oprover.corpus.retrieval import Retrieval
 from oprover.corpus.store import Corpus
 from oprover.errors import UserError
 from oprover.problems.theorem import last_theorem
 from oprover.prover.goal import Goal
+from oprover.terminal import printable
 
 
 async def run(options: Namespace) -> int:

@@ -1,24 +1,20 @@
-"""Every problem of a benchmark through one solver."""
+"""Every problem of a benchmark by one method."""
 
-import asyncio
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 
 from lean_repl import Checker, Reason, Toolchain, Verdict
-from oprover.assist.solver import Outcome, Solver
 from oprover.errors import UserError
 from oprover.evaluate.folder import EvaluationFolder
-from oprover.evaluate.results import Result, Standing, Tries, is_unknown, tries_of
+from oprover.evaluate.results import Result, Standing
 from oprover.problems.rows import Posed
 from oprover.problems.theorem import Theorem
 from oprover.progress import progress
 from oprover.prover.goal import Goal
-from oprover.prover.rollout import Budget
+from oprover.tasks import together
 
-_ROLLOUTS_IN_FLIGHT = 2048
-_RETRIES = 2
 _OLD_BIG_OPERATOR = re.compile(r"([∑∏](?:[^,()∈]|\([^()]*\))*?\s)in(?=\s)")
 _IMPORTS_MATHLIB = re.compile(r"^\s*(?:public )?import +Mathlib\b", re.MULTILINE)
 
@@ -33,17 +29,21 @@ def require_mathlib(problems: Sequence[Posed], toolchain: Toolchain) -> None:
         )
 
 
+Method = Callable[[Posed, Result], Awaitable[tuple[Result, str | None]]]
+"""Fills in the result of a problem that compiles, and gives the file of its proof."""
+
+
 @dataclass(frozen=True)
 class Evaluation:
-    solver: Solver
+    checker: Checker
+    method: Method
+    lanes: int
     folder: EvaluationFolder
 
     async def run(self, problems: Sequence[Posed]) -> None:
         """Leaves out what the folder has settled."""
         left = [posed for posed in problems if not self._is_settled(posed)]
-        lanes, queue = self.solver.checker.workers, iter(left)
-        if self.solver.prover:
-            lanes = max(lanes, _ROLLOUTS_IN_FLIGHT // self.solver.budget.samples)
+        queue = iter(left)
 
         async def work() -> None:
             for posed in queue:
@@ -51,13 +51,7 @@ class Evaluation:
                 bar.update()
 
         with progress("Evaluating", len(problems), len(problems) - len(left)) as bar:
-            tasks = [asyncio.create_task(work()) for _ in range(lanes)]
-            try:
-                await asyncio.gather(*tasks)
-            finally:
-                for task in tasks:
-                    task.cancel()
-                await asyncio.gather(*tasks, return_exceptions=True)
+            await together(work() for _ in range(self.lanes))
 
     def _is_settled(self, posed: Posed) -> bool:
         if not (result := self.folder.result(posed.name)):
@@ -68,7 +62,7 @@ class Evaluation:
 
     async def _result(self, posed: Posed) -> tuple[Result, str | None]:
         started = time.monotonic()
-        theorem, verdict = await _compiled(posed.theorem, self.solver.checker)
+        theorem, verdict = await _compiled(posed.theorem, self.checker)
         is_updated, file = theorem is not posed.theorem, None
         result = Result(posed.name, theorem.problem, Standing.UNKNOWN, 0, is_updated)
         if verdict.reason is Reason.BAD_PROBLEM:
@@ -76,47 +70,15 @@ class Evaluation:
         elif verdict.reason is Reason.CHECKER_FAULT:
             result = replace(result, feedback=verdict.feedback)
         else:
-            outcome, rollouts = await self._solve(_goal(theorem))
-            result = _with_outcome(replace(result, rollouts=rollouts), outcome)
-            if outcome.solution and outcome.solution.proof:
-                file = outcome.solution.proof.file
+            result, file = await self.method(replace(posed, theorem=theorem), result)
         return replace(result, seconds=round(time.monotonic() - started, 2)), file
-
-    async def _solve(self, goal: Goal) -> tuple[Outcome, tuple[Tries, ...]]:
-        """Draws another rollout for each that the checker could not judge."""
-        solver, kept = self.solver, []
-        outcome = last = await solver.solve(goal, until_solved=False)
-        for retry in range(1, _RETRIES + 2):
-            drawn = list(map(tries_of, last.group.rollouts)) if last.group else []
-            unknown = sum(map(is_unknown, drawn))
-            if not unknown or retry > _RETRIES:
-                break
-            kept += [tries for tries in drawn if not is_unknown(tries)]
-            budget = Budget(samples=unknown, rounds=solver.budget.rounds)
-            again = replace(solver, budget=budget, seed=solver.seed + retry * 1_000_003)
-            last = await again.solve(goal, until_solved=False)
-            outcome.solution = outcome.solution or last.solution
-        return outcome, (*kept, *drawn)
-
-
-def _with_outcome(result: Result, outcome: Outcome) -> Result:
-    result = replace(result, references=outcome.group.references if outcome.group else ())
-    if (solution := outcome.solution) and solution.proof:
-        code = solution.proof.code
-        return replace(result, standing=Standing.SOLVED, credit=solution.credit, proof=code)
-    if outcome.refutation:
-        return replace(result, standing=Standing.FALSE, proof=outcome.refutation.code)
-    standing = Standing.UNKNOWN if result.unknown_rollouts else Standing.UNSOLVED
-    return replace(
-        result, standing=standing, feedback=outcome.best[1].feedback if outcome.best else ""
-    )
 
 
 async def _compiled(theorem: Theorem, checker: Checker) -> tuple[Theorem, Verdict]:
     """As it stands if Lean takes it so, or else in today's notation."""
-    verdict = await _goal(theorem).compiles(checker)
+    verdict = await Goal.of(theorem).compiles(checker)
     if verdict.reason is Reason.BAD_PROBLEM and (updated := _updated(theorem)) != theorem:
-        return updated, await _goal(updated).compiles(checker)
+        return updated, await Goal.of(updated).compiles(checker)
     return theorem, verdict
 
 
@@ -127,7 +89,3 @@ def _updated(theorem: Theorem) -> Theorem:
     if (context, statement) == (theorem.context, theorem.statement):
         return theorem
     return replace(theorem, source=context, start=len(context), statement=statement)
-
-
-def _goal(theorem: Theorem) -> Goal:
-    return Goal(theorem.name, theorem.source, theorem.start, theorem.statement)

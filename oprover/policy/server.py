@@ -22,7 +22,7 @@ _TOO_LONG = re.compile(r"(?i)context.(length|size|window)|max_model_len|too (lon
 class ServerPolicy:
     def __init__(self, endpoint: Endpoint, model: str, max_length: int | None) -> None:
         self.model = model
-        self._endpoint, self._max_length = endpoint, max_length
+        self.endpoint, self.max_length = endpoint, max_length
         self._slots = asyncio.Semaphore(_REQUESTS_AT_ONCE)
 
     @classmethod
@@ -45,19 +45,21 @@ class ServerPolicy:
     async def sample(self, messages: Sequence[Message], sampling: Sampling, seed: int) -> Sample:
         """Ignores the seed: one for each request slows vLLM, and crashes its CPU back end."""
         body = {"model": self.model, "messages": messages, **sampling.model_dump()}
-        if (
-            self._max_length
-            and sampling.max_tokens + self.count_tokens(messages) > self._max_length
-        ):
+        if self.max_length and sampling.max_tokens + self.count_tokens(messages) > self.max_length:
             del body["max_tokens"]  # The server then stops where its context ends, which is sooner.
         try:
             async with self._slots:
-                ask = partial(self._endpoint.ask, "POST", "/v1/chat/completions", body)
+                ask = partial(self.endpoint.ask, "POST", "/v1/chat/completions", body)
                 return self._sample(await patiently(ask))
         except ServerRefusal as refusal:
-            if _TOO_LONG.search(str(refusal)):
+            if self.is_too_long(refusal):
                 raise PromptTooLong(str(refusal)) from refusal
             raise
+
+    @staticmethod
+    def is_too_long(error: UserError) -> bool:
+        """A rate limit may speak of too many tokens as well."""
+        return getattr(error, "status", 0) != 429 and bool(_TOO_LONG.search(str(error)))
 
     def _sample(self, reply: Any) -> Sample:
         match reply:
@@ -70,4 +72,4 @@ class ServerPolicy:
                 estimate = self.count_tokens([Message(role="assistant", content=text)])
                 is_cut = choice.get("finish_reason") == "length"
                 return Sample(text, is_cut, counted_tokens=counted or estimate)
-        raise UserError(f"the server {self._endpoint.url} gave a reply with no message")
+        raise UserError(f"the server {self.endpoint.url} gave a reply with no message")

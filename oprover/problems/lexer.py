@@ -94,6 +94,13 @@ def commands(text: str) -> list[Command]:
     ]
 
 
+def without_imports(code: str) -> str:
+    for command in reversed(commands(code)):
+        if command.keyword == "import":
+            code = code[: command.start] + code[command.start :].partition("\n")[2]
+    return code.strip()
+
+
 def _comment_end(text: str, position: int) -> int:
     depth = 1
     for mark in _NESTING.finditer(text, position):

@@ -29,6 +29,10 @@ class Goal:
     unnamed: tuple[str, ...] = ()
     """What `statement` calls the hole's inaccessible variables."""
 
+    @classmethod
+    def of(cls, theorem: Theorem) -> "Goal":
+        return cls(theorem.name, theorem.source, theorem.start, theorem.statement)
+
     @property
     def site(self) -> Site:
         return self.hole or Site(f"{self.statement} := by\n  ", "")

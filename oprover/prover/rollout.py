@@ -16,6 +16,7 @@ from oprover.prover.goal import Goal
 from oprover.prover.prompt import Prompter, State, Template
 from oprover.prover.reply import Reply, parse_reply
 from oprover.settings import Settings
+from oprover.tasks import together
 
 MODEL = "model"
 
@@ -95,6 +96,10 @@ class Group:
     def proofs(self) -> list[Proof]:
         return [rollout.proof for rollout in self.rollouts if rollout.proof]
 
+    @property
+    def tokens(self) -> int:
+        return sum(round.sample.tokens for rollout in self.rollouts for round in rollout.rounds)
+
 
 Review = Callable[[Goal, Round], Awaitable[Round]]
 """Sees each round before the next one starts, and may add to it."""
@@ -156,16 +161,16 @@ class Prover:
     ) -> Group:
         """The rounds that ended before a cap was reached, or before the first solution did."""
         found = self._references([goal])[0] if references is None else references
-        allowance = Allowance(self._policy, caps.tokens)
+        allowance = Allowance(caps.tokens)
         rollouts: list[list[Round]] = [[] for _ in range(budget.samples)]
 
         async def roll(index: int, rounds: list[Round]) -> None:
             state = State.of(goal, found)
             for number in range(budget.rounds):
                 draw = (seed * budget.samples + index) * budget.rounds + number
-                if not (last := await self._round(goal, state, allowance, draw)):
+                if not (sample := await self._sample(state, allowance, draw)):
                     return
-                rounds.append(last)
+                rounds.append(last := await self._round(goal, sample))
                 rounds[-1] = last = await review(goal, last)
                 if last.solution and until_solved:
                     raise _Solved
@@ -174,18 +179,9 @@ class Prover:
                 feedback = last.verdict.feedback if self._shows_feedback else ""
                 state = State.of(goal, found, last.reply.code, feedback)
 
-        tasks = [asyncio.create_task(roll(*numbered)) for numbered in enumerate(rollouts)]
-        try:
-            done, _ = await asyncio.wait(
-                tasks, timeout=caps.seconds, return_when=asyncio.FIRST_EXCEPTION
-            )
-            for task in done:
-                with suppress(_Solved):
-                    task.result()
-        finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
+        with suppress(_Solved, TimeoutError):
+            async with asyncio.timeout(caps.seconds):
+                await together(roll(*numbered) for numbered in enumerate(rollouts))
         return Group(goal, tuple(found), tuple(Rollout(tuple(one)) for one in rollouts if one))
 
     def _references(self, goals: Sequence[Goal]) -> Sequence[Sequence[str]]:
@@ -193,13 +189,21 @@ class Prover:
         retrieve = self._retrieve if settings.references else no_references
         return retrieve(goals, settings.references, settings.max_prompt_characters)
 
-    async def _round(self, goal: Goal, state: State, policy: Allowance, seed: int) -> Round | None:
-        try:
-            sample = await policy.sample(self._prompt(state), self.sampling, seed)
-        except PromptTooLong:
-            sample = Sample("", truncated=True)
-        if not sample:
-            return None
+    async def _sample(self, state: State, allowance: Allowance, seed: int) -> Sample | None:
+        async with allowance.loan(self.sampling.max_tokens) as lent:
+            if not lent:
+                return None
+            sampling = self.sampling
+            if lent < sampling.max_tokens:
+                sampling = sampling.model_copy(update={"max_tokens": lent})
+            try:
+                sample = await self._policy.sample(self._prompt(state), sampling, seed)
+            except PromptTooLong:
+                sample = Sample("", truncated=True)
+            allowance.spend(sample.tokens)
+            return sample
+
+    async def _round(self, goal: Goal, sample: Sample) -> Round:
         reply = parse_reply(sample.text, statement_name(goal.statement))
         if not reply.code:
             return Round(sample, reply, _NO_CODE)

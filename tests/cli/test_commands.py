@@ -78,7 +78,7 @@ def test_prove_changes_only_the_holes_that_it_fills(save, oprover, tmp_path):
     result = oprover("prove", "A.lean", "--model", "tactics", "--output", "B.lean", cwd=tmp_path)
     assert (tmp_path / "B.lean").read_bytes() == save(FILLED)
     assert result.returncode == 1
-    assert "A.lean:6: wrong: false" in result.stderr
+    assert "A.lean:6: wrong: not proved: false" in result.stderr
 
 
 def test_prove_writes_no_proof_that_rests_on_an_open_hole(oprover, tmp_path):

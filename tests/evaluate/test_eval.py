@@ -9,6 +9,7 @@ from oprover.assist.solver import Solver
 from oprover.evaluate.evaluation import Evaluation
 from oprover.evaluate.folder import EvaluationFolder
 from oprover.evaluate.results import Result, Standing, Try
+from oprover.evaluate.rollouts import Rollouts
 from oprover.evaluate.summary import interval, pass_at, summarise
 from oprover.problems.benchmarks import load_problems
 from oprover.problems.rows import Reading
@@ -112,6 +113,10 @@ def test_unknown_is_retried_and_shown(
     prover = Prover(scripted("```lean4\nomega\n```"), checker, ProverSettings())
     solver = Solver(checker, prover, (), 1, Budget(samples=2, rounds=1))
     problems = load_problems(str(write(tmp_path, {"swap": PROBLEMS["swap"]})), None, Reading())
-    wait(Evaluation(solver, folder := EvaluationFolder(tmp_path / "out")).run(problems))
+    wait(
+        Evaluation(checker, Rollouts(solver), 1, folder := EvaluationFolder(tmp_path / "out")).run(
+            problems
+        )
+    )
     result = folder.result("swap")
     assert (result.standing, len(result.rollouts)) == (standing, 2)

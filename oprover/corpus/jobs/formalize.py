@@ -10,7 +10,7 @@ from oprover.corpus.jobs.asking import Asker
 from oprover.corpus.jobs.job import Job, Made, Report, skipping
 from oprover.corpus.rows import Provenance, identify
 from oprover.errors import UserError
-from oprover.problems.lexer import THEOREMS, commands, has_hole
+from oprover.problems.lexer import THEOREMS, commands, has_hole, without_imports
 from oprover.problems.rows import MATHLIB_HEADER, BadRow, Reading, Refusal
 from oprover.problems.theorem import Theorem, last_theorem
 from oprover.prover.reply import parse_reply
@@ -78,7 +78,7 @@ class Formalizing:
         for seed in range(self.rounds):
             fields = {"informal": informal, "header": self._header}
             answer = await self.writer("formalize", seed, attempt=code, feedback=feedback, **fields)
-            code = _without_imports(parse_reply(answer).code)
+            code = without_imports(parse_reply(answer).code)
             theorem = last_theorem(self._header + code)
             if not theorem or commands(theorem.statement)[-1].keyword not in THEOREMS:
                 feedback = "The reply holds no theorem in a Lean block."
@@ -100,8 +100,3 @@ class Formalizing:
         if verdict.status is Status.UNKNOWN:
             raise UserError(f"Lean cannot load the header: {verdict.feedback}")
         return "" if verdict.reason is Reason.SORRY else verdict.feedback or str(verdict.reason)
-
-
-def _without_imports(code: str) -> str:
-    imports = [command.stop for command in commands(code) if command.keyword == "import"]
-    return code[max(imports, default=0) :].strip()

@@ -1,0 +1,1 @@
+"""A planner that hands tasks to workers, whose answers verifiers judge."""

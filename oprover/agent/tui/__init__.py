@@ -1,0 +1,1 @@
+"""The screen. It only draws a run's state, and passes the user's keys to its controls."""

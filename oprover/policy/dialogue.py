@@ -1,0 +1,150 @@
+"""A model that converses: its reply arrives piece by piece, and may call tools."""
+
+import asyncio
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any, Protocol
+
+from oprover.policy.base import Message, Policy, PromptTooLong, Sampling
+from oprover.policy.http import ServerFault, ServerRefusal
+from oprover.policy.server import ServerPolicy
+
+Turn = Mapping[str, Any]
+"""A message in OpenAI's form."""
+
+_MOST_BYTES_IN_A_TOKEN = 4
+
+
+@dataclass
+class NativeCall:
+    name: str = ""
+    arguments: str = ""
+    """JSON, as the model wrote it."""
+
+
+@dataclass
+class Draft:
+    """A reply so far. Whoever stops the request still has it."""
+
+    text: str = ""
+    reasoning: str = ""
+    calls: dict[int, NativeCall] = field(default_factory=dict)
+    tokens: int = 0
+    is_cut: bool = False
+    on_growth: Callable[[], object] = lambda: None
+
+
+class ToolsRefused(Exception):
+    """The server takes no tools. From now on the dialogue says so."""
+
+
+class Dialogue(Protocol):
+    context: int | None
+    """In tokens, if it is known."""
+    takes_tools: bool
+
+    def count_tokens(self, turns: Sequence[Turn]) -> int: ...
+
+    async def reply(
+        self, turns: Sequence[Turn], tools: Sequence[Turn], sampling: Sampling, draft: Draft
+    ) -> None: ...
+
+
+def dialogue_with(policy: Policy) -> Dialogue:
+    return _ServerDialogue(policy) if isinstance(policy, ServerPolicy) else _LocalDialogue(policy)
+
+
+class _LocalDialogue:
+    context: int | None = None
+    takes_tools = False
+
+    def __init__(self, policy: Policy) -> None:
+        self._policy, self._seeds = policy, count()
+
+    def count_tokens(self, turns: Sequence[Turn]) -> int:
+        return self._policy.count_tokens(_as_messages(turns))
+
+    async def reply(
+        self, turns: Sequence[Turn], tools: Sequence[Turn], sampling: Sampling, draft: Draft
+    ) -> None:
+        try:
+            sample = await self._policy.sample(_as_messages(turns), sampling, next(self._seeds))
+        except asyncio.CancelledError:
+            draft.tokens = sampling.max_tokens  # Its batch runs on.
+            raise
+        draft.text, draft.tokens, draft.is_cut = sample.text, sample.tokens, sample.truncated
+
+
+class _ServerDialogue:
+    def __init__(self, policy: ServerPolicy) -> None:
+        self._policy = policy
+        self.context, self.takes_tools = policy.max_length, True
+
+    def count_tokens(self, turns: Sequence[Turn]) -> int:
+        calls = json.dumps([turn.get("tool_calls") for turn in turns], ensure_ascii=False)
+        return self._policy.count_tokens([*_as_messages(turns), Message(role="", content=calls)])
+
+    async def reply(
+        self, turns: Sequence[Turn], tools: Sequence[Turn], sampling: Sampling, draft: Draft
+    ) -> None:
+        body: dict[str, Any] = {"model": self._policy.model, "messages": turns, "stream": True}
+        body |= sampling.model_dump() | {"stream_options": {"include_usage": True}}
+        body |= {"tools": tools} if tools else {}
+        try:
+            await self._read(body, sampling.max_tokens, draft)
+        except (ServerRefusal, ServerFault) as error:
+            if self._policy.is_too_long(error):
+                raise PromptTooLong(str(error)) from error
+            if tools and "tool" in str(error).partition(" with ")[2].lower():
+                self.takes_tools = False
+                raise ToolsRefused from error
+            raise
+
+    async def _read(self, body: Turn, most: int, draft: Draft) -> None:
+        pieces = size = 0
+        is_whole = False
+        async with self._policy.endpoint.events("/v1/chat/completions", body) as events:
+            async for event in events:
+                for choice in event.get("choices") or ():
+                    grown = _extend(draft, choice.get("delta") or choice.get("message") or {})
+                    pieces, size = pieces + bool(grown), size + grown
+                    is_whole |= "message" in choice or bool(choice.get("finish_reason"))
+                    draft.is_cut |= choice.get("finish_reason") == "length"
+                counted = (event.get("usage") or {}).get("completion_tokens")
+                estimate = min(most, max(pieces, size // _MOST_BYTES_IN_A_TOKEN))
+                draft.tokens = counted or estimate
+                draft.on_growth()
+                if pieces > most:  # A server that ignores the limit.
+                    draft.is_cut = is_whole = True
+                    break
+        if not is_whole:
+            raise ServerFault(f"the server {self._policy.endpoint.url} broke off its reply")
+
+
+def _extend(draft: Draft, delta: Turn) -> int:
+    """Returns by how many characters."""
+    text = _whole(delta.get("content"))
+    reasoning = _whole(delta.get("reasoning") or delta.get("reasoning_content"))
+    draft.text += text
+    draft.reasoning += reasoning
+    grown = len(text + reasoning)
+    for position, piece in enumerate(delta.get("tool_calls") or ()):
+        call = draft.calls.setdefault(piece.get("index", position), NativeCall())
+        function = piece.get("function") or {}
+        name, arguments = _whole(function.get("name")), function.get("arguments") or ""
+        arguments = _whole(arguments if isinstance(arguments, str) else json.dumps(arguments))
+        call.name = call.name or name
+        call.arguments += arguments
+        grown += len(name + arguments)
+    return grown
+
+
+def _whole(text: object) -> str:
+    """Half of a surrogate pair cannot be stored."""
+    return str(text or "").encode(errors="replace").decode()
+
+
+def _as_messages(turns: Sequence[Turn]) -> list[Message]:
+    return [Message(role=turn["role"], content=turn["content"]) for turn in turns]
