@@ -8,7 +8,7 @@ install: .venv/.installed
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt --editable '.[train,deepspeed,dev]'
+	$(BIN)/pip install --constraint constraints.txt --editable '.[train,deepspeed,ray,dev]'
 	touch $@
 
 run: install

@@ -7,7 +7,7 @@ from lean_repl.library import MinedModule, MinedTheorem, built_modules, mine
 from lean_repl.limits import Limits
 from lean_repl.source import STEP_MARK, Declaration, Definition, Hole, Span, normalize
 from lean_repl.toolchain import Toolchain, project_around
-from lean_repl.verdict import Proof, Reason, Status, Verdict
+from lean_repl.verdict import Proof, Reason, Status, Transcript, Verdict
 
 __all__ = [
     "STEP_MARK",
@@ -26,6 +26,7 @@ __all__ = [
     "Span",
     "Status",
     "Toolchain",
+    "Transcript",
     "Verdict",
     "built_modules",
     "mine",

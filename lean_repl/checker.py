@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import AsyncExitStack
 from functools import lru_cache
 from pathlib import Path
@@ -23,11 +23,12 @@ from lean_repl.limits import Limits
 from lean_repl.pool import Pool
 from lean_repl.source import Declaration, Definition, Hole, Offsets, normalize
 from lean_repl.toolchain import Toolchain, is_project, managed_lean
-from lean_repl.verdict import Reason, Verdict
+from lean_repl.verdict import Reason, Transcript, Verdict
 from lean_repl.worker import Worker, WorkerLost
 
 # Only routes a problem to a warm worker: Lean itself reads the header.
 _HEADER_LINE = re.compile(r"\n((?:module|prelude)\b|(?:public |meta )*import [^\n]*)")
+_MODULE = re.compile(r"(?:\w+|«[\w -]+»)(?:\.(?:\w+|«[\w -]+»))*")
 _REMEMBERED_CHARACTERS = 32 << 20
 
 log = logging.getLogger(__name__)
@@ -124,6 +125,21 @@ class Checker:
             if is_settled and _size(verdict) < _REMEMBERED_CHARACTERS:
                 self._verdicts[key] = verdict
             return verdict
+
+    async def run(
+        self, imports: Sequence[str], text: str, seconds: float | None = None
+    ) -> Transcript:
+        """Lean's messages on any text, which is held to an attempt's limits and may run no code."""
+        seconds = min(seconds or self.limits.seconds, self.limits.seconds)
+        if len(text) > (limit := self.limits.attempt_characters):
+            return Transcript(fault=Verdict(Reason.TOO_LARGE, f"it exceeds {limit} characters\n"))
+        if wrong := [name for name in imports if not _MODULE.fullmatch(name)]:
+            return Transcript(fault=Verdict(Reason.BAD_PROBLEM, f"{wrong[0]!r} is no module\n"))
+        lines = "".join(f"import {name}\n" for name in imports)
+        header, text = Problem.of(f"{lines}example : True := sorry\n"), normalize(text)
+        # Attempts at one theorem start alike, and gain from meeting the same worker.
+        async with self._pool.lease(_imports(lines), digest(text.partition(":=")[0])) as worker:
+            return await self._judge.run(worker, header, text, seconds)
 
     async def declarations(self, source: str) -> list[Declaration]:
         """The declarations of a file that hold a `sorry`, with places in its normalized text."""

@@ -2,16 +2,19 @@
 
 import hashlib
 import uuid
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any
+from functools import lru_cache, partial
+from typing import Any, TypeVar
 
 from lean_repl.launch import Launch
 from lean_repl.source import Offsets, normalize
-from lean_repl.verdict import Proof, Reason, Verdict
+from lean_repl.verdict import Proof, Reason, Transcript, Verdict
 from lean_repl.worker import Worker, WorkerLost
 
 _TRIES = 4
+
+T = TypeVar("T")
 
 
 def digest(text: str) -> bytes:
@@ -38,29 +41,27 @@ class Judge:
     async def __call__(
         self, worker: Worker, problem: Problem, attempt: str, seconds: float
     ) -> Verdict:
-        """Tries again, in a fresh process, what may be the fault of an old one."""
-        await worker.stop_if_grown()
-        for number in range(_TRIES):
-            verdict = await self._try(worker, problem, attempt, seconds)
-            has_died = verdict.reason in (Reason.CRASH, Reason.MEMORY)
-            if not (verdict.reason is Reason.CHECKER_FAULT or (has_died and number == 0)):
-                break
-            await worker.stop()
-        return verdict
+        return await _retried(worker, partial(self._try, worker, problem, attempt, seconds))
+
+    async def run(self, worker: Worker, header: Problem, text: str, seconds: float) -> Transcript:
+        async def once() -> Transcript | Verdict:
+            if fault := await _load(worker, header):
+                return fault
+            request = {"problem": worker.problems[header.digest][0], "text": text}
+            try:
+                reply = await worker.ask({"snippet": request}, seconds)
+            except WorkerLost as lost:
+                return Verdict(lost.reason, f"error: {lost}\n")
+            if "messages" not in reply:
+                return _refusal(reply)
+            return Transcript(tuple(reply["messages"]), tuple(reply["holes"]), reply["usesSorry"])
+
+        result = await _retried(worker, once)
+        return Transcript(fault=result) if isinstance(result, Verdict) else result
 
     async def _try(self, worker: Worker, problem: Problem, attempt: str, seconds: float) -> Verdict:
-        if problem.digest not in worker.problems:
-            try:
-                reply = await worker.load({"load": {"source": problem.source}})
-            except WorkerLost as lost:
-                await worker.stop()
-                is_hopeless = lost.reason is Reason.TIMEOUT
-                reason = Reason.BAD_PROBLEM if is_hopeless else Reason.CHECKER_FAULT
-                return Verdict(reason, f"the problem did not load: {lost}\n")
-            if "failed" in reply:
-                return Verdict(Reason.BAD_PROBLEM, reply["failed"])
-            start = Offsets(problem.source).index(reply["start"])
-            worker.problems[problem.digest] = reply["problem"], start
+        if fault := await _load(worker, problem):
+            return fault
         handle, start = worker.problems[problem.digest]
         certificate = self.launch.scratch / uuid.uuid4().hex if self.paranoid else None
         request = {
@@ -70,10 +71,8 @@ class Judge:
         }
         try:
             reply = await worker.ask({"check": request}, seconds)
-            if rejected := reply.get("rejected"):
-                return Verdict(Reason(rejected["reason"]), rejected["feedback"])
             if "accepted" not in reply:
-                return Verdict(Reason.CHECKER_FAULT, reply["failed"])
+                return _refusal(reply)
             if certificate and (objection := await self.recheck(str(certificate))):
                 return objection
         except WorkerLost as lost:
@@ -97,6 +96,41 @@ class Judge:
         if "failed" in reply:
             return Verdict(Reason.CHECKER_FAULT, reply["failed"])
         return Verdict(Reason.KERNEL, f"error: {reply['fault']}\n") if reply["fault"] else None
+
+
+async def _retried(worker: Worker, once: Callable[[], Awaitable[T]]) -> T:
+    """Tries again, in a fresh process, what may be the fault of an old one."""
+    await worker.stop_if_grown()
+    for number in range(_TRIES):
+        result = await once()
+        reason = result.reason if isinstance(result, Verdict) else None
+        has_died = reason in (Reason.CRASH, Reason.MEMORY)
+        if not (reason is Reason.CHECKER_FAULT or (has_died and number == 0)):
+            break
+        await worker.stop()
+    return result
+
+
+async def _load(worker: Worker, problem: Problem) -> Verdict | None:
+    """None once the worker holds the problem."""
+    if problem.digest not in worker.problems:
+        try:
+            reply = await worker.load({"load": {"source": problem.source}})
+        except WorkerLost as lost:
+            await worker.stop()
+            reason = Reason.BAD_PROBLEM if lost.reason is Reason.TIMEOUT else Reason.CHECKER_FAULT
+            return Verdict(reason, f"the problem did not load: {lost}\n")
+        if "failed" in reply:
+            return Verdict(Reason.BAD_PROBLEM, reply["failed"])
+        start = Offsets(problem.source).index(reply["start"])
+        worker.problems[problem.digest] = reply["problem"], start
+    return None
+
+
+def _refusal(reply: dict[str, Any]) -> Verdict:
+    if rejected := reply.get("rejected"):
+        return Verdict(Reason(rejected["reason"]), rejected["feedback"])
+    return Verdict(Reason.CHECKER_FAULT, reply["failed"])
 
 
 def _proof(context: str, attempt: str, accepted: dict[str, Any]) -> Proof:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Any
 
 
 class Status(StrEnum):
@@ -76,3 +77,24 @@ class Verdict:
     @property
     def verified(self) -> bool:
         return self.reason is Reason.VERIFIED
+
+    def as_row(self) -> dict[str, object]:
+        return {
+            "verified": self.verified,
+            "status": self.status,
+            "reason": self.reason,
+            "feedback": self.feedback,
+        }
+
+
+@dataclass(frozen=True)
+class Transcript:
+    """What Lean says of a text. It is no verdict: nothing says what the text had to prove."""
+
+    messages: tuple[dict[str, Any], ...] = ()
+    """Each has `severity`, `pos`, `endPos` and `data`."""
+    holes: tuple[dict[str, Any], ...] = ()
+    """Each has `pos`, `endPos` and `goal`."""
+    uses_sorry: bool = False
+    fault: Verdict | None = None
+    """Why the text was refused, or not run to its end."""

@@ -117,7 +117,7 @@ class Automation:
     async def _library_search(self, site: Site) -> str | None:
         """What `exact?` finds. Its first use in a process indexes the library, which takes long."""
         if reached := await run_until(self._checker, self._problem, site, "exact?"):
-            for found in filter(None, (_SUGGESTION.match(message.text) for message in reached[1])):
+            for found in filter(None, (_SUGGESTION.search(message.text) for message in reached[1])):
                 if (await self._try(site, tactic := " ".join(found[1].split())))[0]:
                     return tactic
         return None

@@ -21,8 +21,9 @@ class Message:
 
 
 def messages(feedback: str) -> list[Message]:
-    _, *parts = _HEAD.split(feedback)
-    return [
+    """Lean gives plain information no heading, so that joins the message before it, if any."""
+    first, *parts = _HEAD.split(feedback)
+    return [Message(1, 0, False, first.rstrip("\n"))] * bool(first) + [
         Message(int(line), int(column), kind == "error", text.rstrip("\n"))
         for line, column, kind, text in zip(*[iter(parts)] * 4, strict=True)
     ]

@@ -11,6 +11,7 @@ from oprover.cli.options import (
     add_retrieval_options,
     add_search_options,
     count,
+    port,
 )
 
 _BENCHMARKS = "the names are miniF2F, MathOlympiadBench, ProofNet, ProverBench and PutnamBench"
@@ -100,6 +101,17 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     jobs = add_jobs(commands.add_parser("corpus", help=summary, description=summary))
     summary = "find the verified proofs nearest to a statement"
     add_search(commands.add_parser("search", help=summary, description=summary))
+
+    serve = command("serve", "offer the checker over HTTP, in the Kimina Lean server's protocol")
+    serve.add_argument("--host", default="127.0.0.1", help="any other needs LEAN_SERVER_API_KEY")
+    serve.add_argument("--port", type=port, default=8000, help="0 takes a free one")
+    serve.add_argument(
+        "--queue", type=count, default=8192, metavar="N", help="checks taken on at once"
+    )
+    serve.add_argument(
+        "--trust-problems", action="store_true", help="let /api/verdict's problems run code"
+    )
+    add_checker_options(serve, seconds=300)
 
     command("doctor", "find or install Lean, test the checker, and report devices and extras")
 

@@ -39,15 +39,7 @@ async def run(options: Namespace) -> int:
 
 
 def _as_json(case: Case, verdict: Verdict) -> str:
-    return json.dumps(
-        {
-            "id": case.id,
-            "verified": verdict.verified,
-            "status": verdict.status,
-            "reason": verdict.reason,
-            "feedback": verdict.feedback,
-        }
-    )
+    return json.dumps({"id": case.id, **verdict.as_row()})
 
 
 def _as_text(case: Case, verdict: Verdict) -> str:

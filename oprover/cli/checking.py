@@ -2,13 +2,15 @@ from argparse import Namespace
 from pathlib import Path
 
 from lean_repl import Checker, Limits, project_around
+from oprover.cluster.placement import placed_checker
 
 
 def checker_for(file: Path, options: Namespace) -> Checker:
-    return Checker(
+    return placed_checker(
+        options.ray,
         options.workers,
-        Limits(seconds=options.timeout, memory_bytes=int(options.memory * 2**30)),
-        options.project or project_around(file),
+        limits=Limits(seconds=options.timeout, memory_bytes=int(options.memory * 2**30)),
+        project=options.project or project_around(file),
         allowed_axioms=options.allow_axiom,
         paranoid=options.paranoid,
         first_error=options.first_error,

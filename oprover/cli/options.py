@@ -12,6 +12,9 @@ def add_checker_options(
     group = parser.add_argument_group("the checker")
     group.add_argument("--workers", type=count, metavar="N", help="default: one a core")
     group.add_argument(
+        "--ray", metavar="ADDRESS", help="check on every node of this Ray cluster, or of `auto`"
+    )
+    group.add_argument(
         "--timeout",
         type=positive,
         default=seconds,
@@ -110,6 +113,10 @@ def count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
     return int(text)
+
+
+def port(text: str) -> int:
+    return int(_number(str(whole(text)), 0, 65_535))
 
 
 def positive(text: str) -> float:

@@ -40,6 +40,8 @@ class LeanSettings(Settings):
     seconds: PositiveFloat
     memory_gb: PositiveFloat
     heartbeats: PositiveInt = Limits.heartbeats
+    ray: str | None = None
+    """The address of a Ray cluster to check on. `workers` is then for each of its nodes."""
 
     @property
     def limits(self) -> Limits:

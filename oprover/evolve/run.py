@@ -22,7 +22,7 @@ _FREE_TO_CHANGE: dict[str, Any] = {
         ["iterations", "retrieval", "vllm", "snapshots", "keep_checkpoints", "trackers"], True
     ),
     "model": {"train_batch_tokens", "sample_batch_tokens", "gradient_checkpointing"},
-    "lean": {"workers"},
+    "lean": {"workers", "ray"},
 }
 
 

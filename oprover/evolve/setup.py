@@ -7,6 +7,7 @@ from pathlib import Path
 from accelerate.tracking import get_available_trackers
 
 from lean_repl import Checker
+from oprover.cluster.placement import placed_checker
 from oprover.corpus.memory import load_embedder
 from oprover.corpus.store import Corpus
 from oprover.corpus.texts import CORPUS, Texts
@@ -34,8 +35,9 @@ async def opened(
     if recipe.retrieval != "bm25":
         embedder = load_embedder(recipe.embedder, compute_dtype(recipe.model.precision))
     async with AsyncExitStack() as stack:
-        workers = recipe.lean.workers or max(1, Checker().workers // ranks.on_node)
-        checker = Checker(workers, recipe.lean.limits, project)
+        lean, own_cores = recipe.lean, max(1, Checker().workers // ranks.on_node)
+        workers = lean.workers or (None if lean.ray else own_cores)
+        checker = placed_checker(lean.ray, workers, limits=lean.limits, project=project)
         await (await stack.enter_async_context(checker)).self_test()
         sampler: Sampler = LocalSampler(recipe.model)
         if recipe.vllm and stage in (None, "gspo"):

@@ -14,6 +14,7 @@ from oprover.progress import progress
 from oprover.prover.allowance import Allowance
 from oprover.prover.goal import Goal
 from oprover.prover.prompt import Prompter, State, Template
+from oprover.prover.references import References
 from oprover.prover.reply import Reply, parse_reply
 from oprover.settings import Settings
 from oprover.tasks import together
@@ -125,7 +126,10 @@ class Prover:
         self.settings = settings
         self._policy = policy
         self._checker = checker
-        self._retrieve = retrieve
+        self._references = None
+        if settings.references and retrieve is not no_references:
+            count, room = settings.references, settings.max_prompt_characters
+            self._references = References(lambda goals: retrieve(goals, count, room))
         self._shows_feedback = shows_feedback
         template = Template(settings.template)
         self._prompt = Prompter(template, settings.max_prompt_tokens, policy.count_tokens)
@@ -140,14 +144,14 @@ class Prover:
         """Every rollout of the budget at every goal. With a `label`, shows progress."""
         in_flight = asyncio.Semaphore(_GOALS_IN_FLIGHT)
 
-        async def run(goal: Goal, references: Sequence[str]) -> Group:
+        async def run(goal: Goal) -> Group:
             async with in_flight:
-                group = await self.search(goal, budget, seed, references=references)
+                group = await self.search(goal, budget, seed)
             bar.update()
             return group
 
         with progress(label, total=len(goals)) as bar:
-            return await asyncio.gather(*map(run, goals, self._references(goals)))
+            return await together(map(run, goals))
 
     async def search(
         self,
@@ -157,10 +161,9 @@ class Prover:
         caps: Caps = _NO_CAPS,
         until_solved: bool = False,
         review: Review = _as_it_is,
-        references: Sequence[str] | None = None,
     ) -> Group:
         """The rounds that ended before a cap was reached, or before the first solution did."""
-        found = self._references([goal])[0] if references is None else references
+        found = await self._references.of(goal) if self._references else ()
         allowance = Allowance(caps.tokens)
         rollouts: list[list[Round]] = [[] for _ in range(budget.samples)]
 
@@ -183,11 +186,6 @@ class Prover:
             async with asyncio.timeout(caps.seconds):
                 await together(roll(*numbered) for numbered in enumerate(rollouts))
         return Group(goal, tuple(found), tuple(Rollout(tuple(one)) for one in rollouts if one))
-
-    def _references(self, goals: Sequence[Goal]) -> Sequence[Sequence[str]]:
-        settings = self.settings
-        retrieve = self._retrieve if settings.references else no_references
-        return retrieve(goals, settings.references, settings.max_prompt_characters)
 
     async def _sample(self, state: State, allowance: Allowance, seed: int) -> Sample | None:
         async with allowance.loan(self.sampling.max_tokens) as lent:

@@ -36,6 +36,7 @@ def states(filled):
         "theorem t (n : Nat) (h : n < 40) (e : n * n % 41 = 1) : n = 1 := by sorry",
         "def g (n : Nat) : Nat := if h : n = 0 then 0 else g (n - 1)\ndecreasing_by sorry",
         "def d : Fin 2 := ⟨1, sorry⟩",
+        "opaque p : Prop\naxiom holds : p\ntheorem t : p := sorry",
     ],
 )
 def test_automation_fills_holes_and_nothing_else(source, run, plain_lean):

@@ -58,7 +58,7 @@ structure Elaborated where
   dropped : Array Span := #[]
   messages : Array Message := #[]
 
-def elaborateAttempt (elaborator : Elaborator) (problem : Problem) (text : String) :
+def elaborateCommands (elaborator : Elaborator) (problem : Problem) (text : String) :
     CheckM Elaborated := do
   let settings ← read
   let input := mkInputContext text "attempt.lean"
@@ -105,6 +105,12 @@ def elaborateAttempt (elaborator : Elaborator) (problem : Problem) (text : Strin
       cursor := index + 1
       result := { result with dropped := result.dropped.push (spanOf stx) }
     if settings.firstError && result.messages.any isError then break
+  return result
+
+def elaborateAttempt (elaborator : Elaborator) (problem : Problem) (text : String) :
+    CheckM Elaborated := do
+  let (settings, input) := (← read, mkInputContext text "attempt.lean")
+  let result ← elaborateCommands elaborator problem text
   if let some error := result.messages.find? isError then
     let shown := if settings.firstError then #[error] else result.messages
     rejectWith .error (← render shown settings.feedbackCharacters)

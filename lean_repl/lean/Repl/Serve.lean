@@ -1,6 +1,7 @@
 import Repl.Check
 import Repl.Hints
 import Repl.Mine
+import Repl.Snippet
 
 /-!
 `worker serve REPLIES SETTINGS` answers JSON lines from standard input, one at a time, in the file
@@ -17,6 +18,7 @@ inductive Request where
   | definitions (source : String)
   | names (source : String) (imported : Bool)
   | check (problem : Nat) (attempt : String) (certificate : Option System.FilePath)
+  | snippet (problem : Nat) (text : String)
   | recheck (certificate : System.FilePath)
   deriving FromJson
 
@@ -30,16 +32,20 @@ structure Server where
   shortcut : Option Shortcut
   problems : IO.Ref (Array Problem)
 
-def Server.check (server : Server) (cancel : IO.CancelToken) (problem : Problem) (attempt : String)
-    (certificate : Option System.FilePath) : IO (Except Rejection Acceptance) := do
-  let checkWith elaborator limits :=
-    (Repl.check elaborator limits problem attempt certificate server.settings).run
+def unlimited : Options := maxRecDepth.set (maxHeartbeats.set {} 0) 0
+
+def Server.elaborate (server : Server) (cancel : IO.CancelToken) (problem : Problem)
+    (action : Elaborator → Options → CheckM α) : IO (Except Rejection α) := do
+  let checkWith elaborator limits := (action elaborator limits server.settings).run
   if let some shortcut := server.shortcut then
     -- Plain elaboration meets a fault of the kernel where it arises, and may get past it.
     match ← (checkWith (shortcut.elaborator cancel) problem.start.scopes.head!.opts).toBaseIO with
     | .error _ | .ok (.error ⟨.kernel, _⟩) => pure ()
     | .ok verdict => return verdict
-  checkWith (elaborate cancel) (maxRecDepth.set (maxHeartbeats.set {} 0) 0)
+  checkWith (Repl.elaborate cancel) unlimited
+
+def Server.problem (server : Server) (index : Nat) : IO Problem := do
+  (← server.problems.get)[index]?.getDM (throw (.userError s!"no problem {index}"))
 
 def Server.answer (server : Server) (cancel : IO.CancelToken) : Request → FilesM Json
   | .outline source => outlineFile source
@@ -51,9 +57,18 @@ def Server.answer (server : Server) (cancel : IO.CancelToken) : Request → File
     let index ← server.problems.modifyGet fun loaded => (loaded.size, loaded.push problem)
     return json% {problem: $index, start: $problem.outline.start}
   | .check index attempt certificate => do
-    let some problem := (← server.problems.get)[index]? | throw (.userError s!"no problem {index}")
-    match ← server.check cancel problem attempt certificate with
+    let problem ← server.problem index
+    match ← server.elaborate cancel problem (check · · problem attempt certificate) with
     | .ok acceptance => return json% {accepted: $acceptance}
+    | .error rejection => return json% {rejected: $rejection}
+  | .snippet index text => do
+    let (problem, holes) := (← server.problem index, ← IO.mkRef #[])
+    let outcome ← if ["sorry", "admit"].any (text.contains ·)
+      then (runSnippet (notingHoles cancel holes) unlimited problem text server.settings).run
+      else server.elaborate cancel problem (runSnippet · · problem text)
+    match outcome with
+    | .ok (messages, usesSorry) =>
+      return json% {messages: $messages, holes: $(← holes.get), usesSorry: $usesSorry}
     | .error rejection => return json% {rejected: $rejection}
   | .recheck certificate => return json% {fault: $(← faultOf server.settings certificate)}
 

@@ -32,7 +32,7 @@ class Proving:
                 yield row if is_wanted else None
 
         subject = f"{self.provenance['policy']} {self.solver.seed}"
-        in_flight = 256 if self.solver.prover else 4 * self.solver.checker.workers
+        in_flight = max(256 * bool(self.solver.prover), 4 * self.solver.checker.workers)
         job = Job(self.intake, "prove", subject, (terms, self.screens, self.provenance), in_flight)
         return await job.run(items, self._rows, len(is_open))
 

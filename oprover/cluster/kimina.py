@@ -1,0 +1,81 @@
+"""The bodies of the Kimina Lean server's requests and replies."""
+
+import time
+from typing import Any
+
+from pydantic import BaseModel, Field, NonNegativeFloat, model_validator
+
+from lean_repl import Checker, Reason, normalize
+from oprover.problems.lexer import blanked
+
+_START = {"line": 1, "column": 0}
+
+
+class Snippet(BaseModel):
+    id: str
+    code: str
+
+
+class CheckBody(BaseModel):
+    snippets: list[Snippet] = Field(min_length=1)
+    timeout: NonNegativeFloat = 30
+    infotree: None = None
+
+
+class OldCode(BaseModel):
+    custom_id: str | int
+    proof: str | None = None
+    code: str | None = None
+
+    @model_validator(mode="after")
+    def _has_text(self) -> "OldCode":
+        if self.proof is None and self.code is None:
+            raise ValueError("give `proof` or `code`")
+        return self
+
+
+class OldBody(BaseModel):
+    codes: list[OldCode]
+    timeout: NonNegativeFloat = 300
+    infotree_type: None = None
+
+
+async def result_of(snippet: Snippet, checker: Checker, seconds: float) -> dict[str, Any]:
+    started, code = time.monotonic(), normalize(snippet.code)
+    transcript = await checker.run(imports(code), code, seconds)
+    result: dict[str, Any] = {"id": snippet.id, "time": round(time.monotonic() - started, 6)}
+    messages, sorries, fault = list(transcript.messages), list(transcript.holes), transcript.fault
+    if fault and fault.reason is Reason.TIMEOUT:  # The client looks for these words.
+        return result | {"error": f"Lean timed out: {fault.feedback.strip()}"}
+    if fault and fault.reason in (Reason.CHECKER_FAULT, Reason.CRASH, Reason.MEMORY):
+        return result | {"error": fault.feedback.strip()}
+    if fault:
+        messages.append(
+            {"severity": "error", "pos": _START, "endPos": _START, "data": fault.feedback}
+        )
+    # The client calls a snippet valid unless this list says otherwise.
+    if transcript.uses_sorry and not sorries:
+        sorries.append({"pos": _START, "endPos": _START, "goal": ""})
+    lists = {"messages": messages, "sorries": sorries}
+    return result | {"response": {"env": 0, **{key: one for key, one in lists.items() if one}}}
+
+
+async def old_result_of(code: OldCode, checker: Checker, seconds: float) -> dict[str, Any]:
+    text = code.code if code.proof is None else code.proof
+    result = await result_of(Snippet(id=str(code.custom_id), code=text or ""), checker, seconds)
+    if "error" in result:
+        return {"custom_id": result["id"], "error": result["error"]}
+    return {"custom_id": result["id"], "response": result["response"] | {"time": result["time"]}}
+
+
+def imports(code: str) -> list[str]:
+    """As for Kimina, any part of Mathlib stands for the whole."""
+    names = []
+    words = iter(blanked(code[:20_000]).split())
+    for word in words:
+        if word == "import":
+            name = next(words, "")
+            names.append("Mathlib" if name.startswith("Mathlib.") else name)
+        elif word not in ("module", "public", "meta"):
+            break
+    return list(dict.fromkeys(names))
