@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(file < .python-version)
 BIN := .venv/bin
 RUN ?= runs/first
 
@@ -6,9 +6,9 @@ RUN ?= runs/first
 
 install: .venv/.installed
 
-.venv/.installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt --editable '.[train,deepspeed,ray,dev]'
+.venv/.installed: pyproject.toml .python-version
+	$(PYTHON) -m venv --clear .venv
+	$(BIN)/pip install --no-compile --editable '.[train,deepspeed,ray,dev]'
 	touch $@
 
 run: install

@@ -23,7 +23,7 @@ from traffic import Case, library, recorded, repairs, unrelated, with_repeats
 
 from lean_repl import Checker, Toolchain
 
-Contestant = Callable[[list[Case], Path], list[bool]]
+type Contestant = Callable[[list[Case], Path], list[bool]]
 
 
 def oprover(options: list[str], cases: list[Case], file: Path) -> list[bool]:

@@ -63,7 +63,7 @@ class Workers(Slots):
         return Verdict(Reason.ERROR, "error")
 
 
-Loop = Callable[[Policy, Checker, ProverSettings, Sequence[Goal], Budget], Awaitable[int]]
+type Loop = Callable[[Policy, Checker, ProverSettings, Sequence[Goal], Budget], Awaitable[int]]
 
 
 async def overlapped(

@@ -24,7 +24,7 @@ from oprover.evolve.recipe import load_recipe
 from oprover.policy.model import compute_dtype, hide_weight_bars
 from oprover.train.settings import ModelSettings
 
-Pair = tuple[list[int], list[int]]
+type Pair = tuple[list[int], list[int]]
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Clock(TrainerCallback):
         self.tick()
 
 
-Contestant = Callable[[Job, Clock], None]
+type Contestant = Callable[[Job, Clock], None]
 
 
 def parser_for(description: str | None) -> argparse.ArgumentParser:

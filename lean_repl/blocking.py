@@ -3,12 +3,10 @@
 import asyncio
 import threading
 from collections.abc import Coroutine, Iterable
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from lean_repl.checker import Checker
 from lean_repl.verdict import Verdict
-
-T = TypeVar("T")
 
 
 class BlockingChecker:
@@ -57,7 +55,7 @@ class BlockingChecker:
         await asyncio.gather(*checks, return_exceptions=True)
         await self._checker.__aexit__()
 
-    def _wait(self, work: Coroutine[Any, Any, T]) -> T:
+    def _wait[T](self, work: Coroutine[Any, Any, T]) -> T:
         future = asyncio.run_coroutine_threadsafe(work, self._loop)
         try:
             return future.result()

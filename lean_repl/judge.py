@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import Any, TypeVar
+from typing import Any
 
 from lean_repl.launch import Launch
 from lean_repl.source import Offsets, normalize
@@ -13,8 +13,6 @@ from lean_repl.verdict import Proof, Reason, Transcript, Verdict
 from lean_repl.worker import Worker, WorkerLost
 
 _TRIES = 4
-
-T = TypeVar("T")
 
 
 def digest(text: str) -> bytes:
@@ -28,7 +26,7 @@ class Problem:
 
     @staticmethod
     @lru_cache(maxsize=64)  # A long context comes with each of its attempts.
-    def of(text: str) -> "Problem":
+    def of(text: str) -> Problem:
         source = normalize(text)
         return Problem(source, digest(source))
 
@@ -98,7 +96,7 @@ class Judge:
         return Verdict(Reason.KERNEL, f"error: {reply['fault']}\n") if reply["fault"] else None
 
 
-async def _retried(worker: Worker, once: Callable[[], Awaitable[T]]) -> T:
+async def _retried[T](worker: Worker, once: Callable[[], Awaitable[T]]) -> T:
     """Tries again, in a fresh process, what may be the fault of an old one."""
     await worker.stop_if_grown()
     for number in range(_TRIES):

@@ -64,7 +64,7 @@ class Toolchain:
     source_path: str = ""
 
     @classmethod
-    def of_executable(cls, lean: str | Path, project: Path | None = None) -> "Toolchain":
+    def of_executable(cls, lean: str | Path, project: Path | None = None) -> Toolchain:
         # elan's `lean` picks its version by the folder in which it runs.
         prefix = Path(output_of([lean, "--print-prefix"], cwd=project))
         version = output_of([lean, "--version"], cwd=project)
@@ -98,7 +98,7 @@ class Toolchain:
     def find_source(self, name: str) -> Path | None:
         return _find(name, ".lean", self.source_path, self.prefix / "src" / "lean")
 
-    def _in_project(self, project: Path) -> "Toolchain":
+    def _in_project(self, project: Path) -> Toolchain:
         lines = self.lake(project, "env", "printenv", "LEAN_PATH", "LEAN_SRC_PATH").splitlines()
         paths = (
             os.pathsep.join(str(project.absolute() / one) for one in line.split(os.pathsep) if one)

@@ -1,14 +1,12 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sized
-from typing import NoReturn, TypeVar
+from typing import NoReturn
 
 from tqdm import tqdm
 
-T = TypeVar("T")
 
-
-def progress(label: str | None, total: int | None = None, done: int = 0) -> "tqdm[NoReturn]":
+def progress(label: str | None, total: int | None = None, done: int = 0) -> tqdm[NoReturn]:
     """A bar on standard error: on the first process only, and redrawn rarely in a log file."""
     return tqdm(
         desc=label,
@@ -21,7 +19,7 @@ def progress(label: str | None, total: int | None = None, done: int = 0) -> "tqd
     )
 
 
-def tracked(label: str | None, items: Iterable[T]) -> Iterator[T]:
+def tracked[T](label: str | None, items: Iterable[T]) -> Iterator[T]:
     with progress(label, len(items) if isinstance(items, Sized) else None) as bar:
         for item in items:
             yield item

@@ -1,12 +1,13 @@
 """Rows of users' files and of hub datasets, streamed. A bad row is handed on with its fault."""
 
 import glob
-import gzip
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from compression import gzip, zstd
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ DOCUMENTS = (".lean", ".md", ".txt")
 TABLES = (".jsonl", ".ndjson", ".json", ".parquet")
 MAX_ROW_BYTES = 16 << 20
 
+_DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {".gz": gzip.open, ".zst": zstd.open}
 _HUB_NAME = re.compile(r"[A-Za-z0-9][\w.-]*/[A-Za-z0-9][\w.-]*")
 _NOT_DATA = re.compile(r"(?i)readme\.md|lakefile\.lean|lake-manifest\.json|dataset_infos?\.json")
 _SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
@@ -42,7 +44,7 @@ class Input:
     split: str = "train"
 
     @classmethod
-    def named(cls, name: str, config: str | None = None, split: str = "train") -> "Input":
+    def named(cls, name: str, config: str | None = None, split: str = "train") -> Input:
         path = Path(name).expanduser()
         if path.exists() and not path.is_dir():
             if suffix(path) not in TABLES + DOCUMENTS:
@@ -98,14 +100,15 @@ def folded(row: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def suffix(file: Path) -> str:
-    return Path(file.name.lower().removesuffix(".gz")).suffix
+    name = Path(file.name.lower())
+    return Path(name.stem).suffix if name.suffix in _DECOMPRESSORS else name.suffix
 
 
 @contextmanager
 def blaming(name: str) -> Iterator[None]:
     try:
         yield
-    except (UserError, ModuleNotFoundError):
+    except UserError, ModuleNotFoundError:
         raise
     except Exception as error:  # Each library of readers has errors of its own.
         cause = " ".join((str(error) or repr(error)).split())
@@ -113,7 +116,7 @@ def blaming(name: str) -> Iterator[None]:
 
 
 def _open(file: Path) -> Any:
-    return gzip.open(file) if file.suffix.lower() == ".gz" else file.open("rb")
+    return _DECOMPRESSORS.get(file.suffix.lower(), partial(open, mode="rb"))(file)
 
 
 def _record(file: object, line: int, row: object) -> Record:

@@ -1,11 +1,9 @@
 import asyncio
 from collections.abc import Coroutine, Iterable
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
-async def together(work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
+async def together[T](work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
     """Like `gather`, but the first error ends the rest before it is raised, as itself."""
     tasks = [asyncio.create_task(one) for one in work]
     try:

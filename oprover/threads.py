@@ -2,13 +2,11 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import Future
 from threading import Thread
-from typing import TypeVar, TypeVarTuple
-
-T = TypeVar("T")
-Arguments = TypeVarTuple("Arguments")
 
 
-async def in_passing_thread(work: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
+async def in_passing_thread[*Arguments, T](
+    work: Callable[[*Arguments], T], *arguments: *Arguments
+) -> T:
     """Like `asyncio.to_thread`, but the thread ends with the work.
 
     A thread that has used torch keeps a team of OpenMP threads. While there are more of those than

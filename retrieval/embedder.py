@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from retrieval.errors import RetrievalError
 
-Vectors = NDArray[np.float32]
+type Vectors = NDArray[np.float32]
 
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _TEXTS_IN_A_REQUEST, _REQUESTS_AT_ONCE = 64, 8

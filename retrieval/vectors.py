@@ -26,7 +26,7 @@ _POINTS_PER_LIST = 40
 _WANTED_RECALL = 0.98
 _CALIBRATION_QUERIES, _CALIBRATION_DEPTH = 400, 5
 
-Neighbours = NDArray[np.int64]
+type Neighbours = NDArray[np.int64]
 
 
 class VectorIndex:

@@ -3,11 +3,9 @@
 import asyncio
 from collections.abc import Coroutine
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 from oprover.policy.dialogue import Draft
-
-T = TypeVar("T")
 
 
 @dataclass
@@ -37,7 +35,7 @@ class Controls:
         self._decision = asyncio.get_running_loop().create_future()
         return await self._decision
 
-    async def interruptible(self, who: str, work: Coroutine[Any, Any, T]) -> T | None:
+    async def interruptible[T](self, who: str, work: Coroutine[Any, Any, T]) -> T | None:
         """None if the user interrupts `who`."""
         self._running[who] = asyncio.create_task(work)
         try:

@@ -44,7 +44,7 @@ class Crew:
     @asynccontextmanager
     async def opened(
         cls, settings: AgentSettings, checker: Checker, sources: list[str]
-    ) -> AsyncIterator["Crew"]:
+    ) -> AsyncIterator[Crew]:
         prompts = Macros(str(settings.template or _TEMPLATE))
         names = {role: name for role in _ROLES if (name := settings.model_for(role))}
         if not {"planner", "worker"} <= names.keys() or NO_MODEL in map(str.lower, names.values()):

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from pydantic import Field, TypeAdapter
 
@@ -16,7 +16,6 @@ from oprover.files import append_row, claimed, read_rows, write_text
 FORMAT = 1
 UNCHECKED = "> This informal proof is not machine-checked.\n\n"
 
-E = TypeVar("E", bound=Keyed)
 
 _EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="kind")])
 
@@ -65,7 +64,7 @@ class RunLog:
         if is_proof or isinstance(event, Closed | Ended):
             self._derive()
 
-    async def once(self, key: Key, kind: type[E], make: Callable[[], Awaitable[E]]) -> E:
+    async def once[E: Keyed](self, key: Key, kind: type[E], make: Callable[[], Awaitable[E]]) -> E:
         """What the step has under this key already, or else what `make` gives, now logged."""
         if not isinstance(event := self.state.steps[-1].events.get(key), kind):
             self.add(event := await make())

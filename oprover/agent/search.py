@@ -55,10 +55,10 @@ class Search:
         return "\n".join(filter(None, found)) or "Nothing was found."
 
     @cached_property
-    def _index(self) -> "asyncio.Task[tuple[Corpus, Memory]]":
+    def _index(self) -> asyncio.Task[tuple[Corpus, Memory]]:
         """Made at the first search, in a thread, since mining the imports takes a while."""
 
-        def opened() -> "tuple[Corpus, Memory]":
+        def opened() -> tuple[Corpus, Memory]:
             from oprover.corpus.imported import imported_corpus
             from oprover.corpus.memory import Memory
 

@@ -28,7 +28,7 @@ class Exchange:
     results: Sequence[str]
 
 
-Prompt = Callable[[], Sequence[str | Exchange]]
+type Prompt = Callable[[], Sequence[str | Exchange]]
 """A conversation after its system message. It is only built if the call is not in the log."""
 
 

@@ -20,7 +20,7 @@ class Workbench:
     targets: tuple[Declaration, ...]
 
     @classmethod
-    async def of(cls, checker: Checker, source: str | None) -> "Workbench":
+    async def of(cls, checker: Checker, source: str | None) -> Workbench:
         if source is None:
             library = "Mathlib" if checker.toolchain.has_module("Mathlib") else "Std"
             return cls(checker, f"import {library}\n\n", ())

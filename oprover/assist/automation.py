@@ -35,7 +35,7 @@ class Automation:
         """The last tactic that made headway on the whole goal, or else the first that failed."""
 
     @classmethod
-    async def at(cls, checker: Checker, goal: Goal, seconds: float) -> "Automation":
+    async def at(cls, checker: Checker, goal: Goal, seconds: float) -> Automation:
         definitions = await checker.definitions(goal.problem)
         has_mathlib = checker.toolchain.has_module("Mathlib.Init")
         return cls(checker, goal, Moves(definitions, has_mathlib), seconds)

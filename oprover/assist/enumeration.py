@@ -9,7 +9,7 @@ _NATURALS = ("Nat", "ℕ")
 _MOST_VALUES = 20_000
 _BOUNDS = (3, 10, 30, 100, 300, 1000, 3000, 10_000)
 
-Runs = Callable[[str], Awaitable[list[ProofState] | None]]
+type Runs = Callable[[str], Awaitable[list[ProofState] | None]]
 """The goals that some tactics leave, or None if they fail."""
 
 

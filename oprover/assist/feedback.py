@@ -36,13 +36,13 @@ class ProofState:
     target: str
 
     @classmethod
-    def of(cls, text: str) -> "ProofState":
+    def of(cls, text: str) -> ProofState:
         entries = [" ".join(entry.split()) for entry in re.split(r"\n(?=\S)", text)]
         typed = (entry.partition(" : ") for entry in entries[:-1] if " : " in entry)
         variables = tuple((name, kind) for names, _, kind in typed for name in names.split())
         return cls(variables, entries[-1].removeprefix("⊢").strip())
 
-    def named(self) -> tuple["ProofState", tuple[str, ...]]:
+    def named(self) -> tuple[ProofState, tuple[str, ...]]:
         """With a name for each inaccessible variable, and those names as `rename_i` takes them."""
         taken = {name for name, _ in self.variables}
         names: dict[str, str] = {}

@@ -54,7 +54,7 @@ class Filled:
         return _edited(self.original, [h for h in self.holes if h.state is HoleState.PROVED])
 
 
-Watch = Callable[[Filled, HoleReport], object]
+type Watch = Callable[[Filled, HoleReport], object]
 """Called with each change to a hole's report."""
 
 

@@ -19,7 +19,9 @@ _BENCHMARKS = "the names are miniF2F, MathOlympiadBench, ProofNet, ProverBench a
 
 def parse(arguments: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
-        prog="oprover", description="Train a Lean 4 prover, and prove theorems with it."
+        prog="oprover",
+        description="Train a Lean 4 prover, and prove theorems with it.",
+        suggest_on_error=True,
     )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")

@@ -28,7 +28,7 @@ class OldCode(BaseModel):
     code: str | None = None
 
     @model_validator(mode="after")
-    def _has_text(self) -> "OldCode":
+    def _has_text(self) -> OldCode:
         if self.proof is None and self.code is None:
             raise ValueError("give `proof` or `code`")
         return self

@@ -5,7 +5,7 @@ import hmac
 import json
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from aiohttp import web
 from cachetools import LRUCache
@@ -17,8 +17,6 @@ from oprover.cluster import kimina
 from oprover.tasks import together
 
 MAX_REQUEST_BYTES = 16 << 20
-
-Body = TypeVar("Body", bound=BaseModel)
 
 
 class Case(BaseModel):
@@ -123,7 +121,7 @@ class Service:
                 self._is_idle.set()
 
 
-async def _parsed(request: web.Request, kind: type[Body]) -> Body:
+async def _parsed[Body: BaseModel](request: web.Request, kind: type[Body]) -> Body:
     try:
         return kind.model_validate_json((await request.read()).removeprefix(b"\xef\xbb\xbf"))
     except ValidationError as error:

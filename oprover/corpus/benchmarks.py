@@ -29,7 +29,7 @@ class Benchmarks:
             scores = similarity(own["sketch"][candidates], found["sketch"])
             scores += own["shape"][candidates] == found["shape"]
             if scores.max() >= NEAR:
-                yield index, self._problems[candidates[scores.argmax()]]
+                yield index, self._problems[int(candidates[scores.argmax()])]
 
     def are_stated_in(self, text: str) -> bool:
         return bool(self) and any(self.among(prints_of_texts(list(statements_in(text)))))

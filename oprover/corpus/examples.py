@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 from oprover.corpus.benchmarks import Benchmarks
 from oprover.corpus.lessons import taught_reply
@@ -17,9 +17,7 @@ from oprover.prover.goal import SKETCH, Goal
 from oprover.prover.prompt import State, Template
 from oprover.prover.rollout import Retrieve, no_references
 
-R = TypeVar("R", Proof, Repair)
-
-Example = dict[str, Any]
+type Example = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -67,7 +65,7 @@ class Examples:
             for (proof, goal, known), references in zip(batch, found, strict=True):
                 yield proof, goal, State.of(goal, references), known
 
-    def _fit(self, table: Table[R]) -> Iterator[list[tuple[R, Goal, Example]]]:
+    def _fit[R: (Proof, Repair)](self, table: Table[R]) -> Iterator[list[tuple[R, Goal, Example]]]:
         """The rows whose statements are not flagged."""
         corpus = self.corpus
         with progress(f"Exporting {table.name}" if len(table) else None, len(table)) as bar:
@@ -77,7 +75,8 @@ class Examples:
                 statements = corpus.statements.take(positions[is_fit].tolist())
                 labels = self._labels(self._originals[positions[is_fit]])
                 rows, goals = table.decode(batch.filter(is_fit)), corpus.goals(statements)
-                yield list(zip(rows, goals, map(_about, rows, statements, labels), strict=True))
+                about = map(_about, rows, statements, labels, strict=True)
+                yield list(zip(rows, goals, about, strict=True))
                 bar.update(len(batch))
 
     def _labels(self, statements: Any) -> Sequence[Any]:

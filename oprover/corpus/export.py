@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import batched, chain
 from pathlib import Path
 from typing import Any
 
@@ -68,9 +68,9 @@ def _write_lines(examples: Iterator[Example], file: Path) -> None:
 
 
 def _write_parquet(examples: Iterator[Example], file: Path) -> None:
-    batch = list(islice(examples, 4096))
-    schema = pa.schema([(name, _TYPES.get(name, pa.string())) for name in batch[0]])
+    batches = batched(examples, 4096, strict=False)
+    first = next(batches)
+    schema = pa.schema([(name, _TYPES.get(name, pa.string())) for name in first[0]])
     with pq.ParquetWriter(file, schema, compression="zstd") as writer:
-        while batch:
+        for batch in chain([first], batches):
             writer.write_table(pa.Table.from_pylist(batch, schema))
-            batch = list(islice(examples, 4096))

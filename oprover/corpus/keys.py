@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-Keys = NDArray[np.uint64]
-Positions = NDArray[np.int64]
+type Keys = NDArray[np.uint64]
+type Positions = NDArray[np.int64]
 
 
 def keys_of(texts: Sequence[str]) -> Keys:
@@ -36,7 +36,7 @@ class KeyIndex:
         places = self._keys.searchsorted(keys).clip(max=len(self) - 1)
         return np.where(self._keys[places] == keys, self._positions[places], -1)
 
-    def with_keys(self, keys: Keys) -> "KeyIndex":
+    def with_keys(self, keys: Keys) -> KeyIndex:
         extended = KeyIndex()
         extended._keys, extended._positions = self._keys, self._positions
         extended.add(keys)

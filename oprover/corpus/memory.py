@@ -64,7 +64,7 @@ class Memory:
         self.update()
 
     @classmethod
-    def of(cls, corpus: Corpus, retrieval: Retrieval) -> "Memory":
+    def of(cls, corpus: Corpus, retrieval: Retrieval) -> Memory:
         dense, name = _folder(corpus) / "dense", retrieval.embedder
         # What a server embedded with may be far too large to load here unasked.
         own = None if (dense / _SERVED).exists() else embedder_of(dense)

@@ -17,7 +17,7 @@ _LIBRARY = {"origin": "library", "licence": "Apache-2.0"}
 def is_needed(manifest: Path) -> bool:
     try:
         return bool(json.loads(manifest.read_bytes())["format"] == 1)
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         return False
 
 

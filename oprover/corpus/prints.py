@@ -28,7 +28,7 @@ _PRINT = np.dtype(
     + [("sketch", "u1", _PERMUTATIONS)]
 )
 
-Prints = NDArray[Any]
+type Prints = NDArray[Any]
 
 
 def prints_of_texts(texts: Sequence[str]) -> Prints:

@@ -13,5 +13,5 @@ class Retrieval:
     embedder: str | None = None
     """A model or a server's URL. By default the one that made the index, or else a small one."""
 
-    def with_choices(self, method: Method | None, embedder: str | None) -> "Retrieval":
+    def with_choices(self, method: Method | None, embedder: str | None) -> Retrieval:
         return Retrieval(method or self.method, embedder or self.embedder)

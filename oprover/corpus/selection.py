@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from oprover.corpus.store import Corpus
 from oprover.corpus.table import Table
 
-Mask = NDArray[np.bool_]
+type Mask = NDArray[np.bool_]
 
 
 def mentioned_in(corpus: Corpus, table: Table[Any], column: str = "statement") -> Mask:

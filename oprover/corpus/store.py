@@ -60,7 +60,7 @@ class Corpus:
             raise UserError(f"the corpus {folder} has no snapshot {snapshot}")
 
     @classmethod
-    def existing(cls, folder: Path, snapshot: str | None = None) -> "Corpus":
+    def existing(cls, folder: Path, snapshot: str | None = None) -> Corpus:
         """A run stands for its corpus."""
         for place in (folder, folder / "corpus"):
             if (place / MANIFEST).is_file():

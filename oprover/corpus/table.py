@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -17,8 +17,6 @@ from pydantic import TypeAdapter
 
 from oprover.corpus.keys import KeyIndex, Positions, keys_of
 from oprover.corpus.rows import Row
-
-R = TypeVar("R", bound=Row)
 
 # Small, because looking one row up reads its whole group.
 _GROUP_BYTES = 512 << 10
@@ -31,7 +29,7 @@ class Part(NamedTuple):
     rows: int
 
 
-class Table(Generic[R]):
+class Table[R: Row]:
     """A row's position is its number in the order of adding, and never changes."""
 
     def __init__(self, root: Path, name: str, kind: type[R]) -> None:

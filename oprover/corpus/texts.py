@@ -40,7 +40,7 @@ class Texts:
         self._is_json_lines = is_json_lines
 
     @classmethod
-    def of_corpus(cls, corpus: Corpus) -> "Texts":
+    def of_corpus(cls, corpus: Corpus) -> Texts:
         """Its proofs, a file at a time. Whole files would give hidden proofs away."""
         from datasets import Dataset
 
@@ -58,7 +58,7 @@ class Texts:
         return cls(CORPUS, Dataset.from_dict({"text": texts}).to_iterable_dataset())
 
     @classmethod
-    def of_source(cls, source: TextSource) -> "Texts":
+    def of_source(cls, source: TextSource) -> Texts:
         """Reads the first block, so that a mistake shows at once."""
         with blaming(f"the source {source.path}"):
             texts = _open(source)

@@ -41,7 +41,7 @@ class Trajectories:
     rollouts: tuple[Trajectory, ...]
 
     @classmethod
-    def of(cls, group: Group) -> "Trajectories":
+    def of(cls, group: Group) -> Trajectories:
         rollouts = tuple(
             Trajectory(
                 tuple(

@@ -65,7 +65,7 @@ async def warm_start_lessons(
     others = (last_theorem(proof.code) for proof in generator.choices(proofs, k=len(chosen)))
     mistakes = [other.proof if other else " := rfl" for other in others]
     with progress("Collecting Lean's feedback", total=len(chosen)) as bar:
-        made = await asyncio.gather(*map(repair, chosen, mistakes))
+        made = await asyncio.gather(*map(repair, chosen, mistakes, strict=True))
     return lessons + list(dict.fromkeys(filter(None, made)))
 
 

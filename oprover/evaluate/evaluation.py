@@ -29,7 +29,7 @@ def require_mathlib(problems: Sequence[Posed], toolchain: Toolchain) -> None:
         )
 
 
-Method = Callable[[Posed, Result], Awaitable[tuple[Result, str | None]]]
+type Method = Callable[[Posed, Result], Awaitable[tuple[Result, str | None]]]
 """Fills in the result of a problem that compiles, and gives the file of its proof."""
 
 

@@ -12,7 +12,7 @@ from oprover.evaluate.folder import EvaluationFolder
 from oprover.evaluate.summary import interval, summarise
 from oprover.prover.rollout import Budget
 
-Record = Mapping[str, Any]
+type Record = Mapping[str, Any]
 
 
 def evaluation_page(folder: EvaluationFolder, most_rollouts: int) -> Iterator[str]:

@@ -27,7 +27,7 @@ class Try:
     """Who solved the problem in this round, if anyone did."""
 
 
-Tries = tuple[Try, ...]
+type Tries = tuple[Try, ...]
 
 
 def tries_of(rollout: Rollout) -> Tries:

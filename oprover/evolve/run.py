@@ -14,7 +14,7 @@ from oprover.files import claimed, read_versioned, write_text, write_versioned
 
 FORMAT = 1
 
-Record = dict[str, Any]
+type Record = dict[str, Any]
 
 # These say how far a run goes and on what machines, and not what it computes.
 _FREE_TO_CHANGE: dict[str, Any] = {

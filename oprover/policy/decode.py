@@ -13,7 +13,7 @@ from torch import Tensor
 from oprover.policy.base import Sample, Sampling
 from oprover.policy.model import Model, round_up
 
-Ids = tuple[int, ...]
+type Ids = tuple[int, ...]
 
 
 def decode(

@@ -11,7 +11,7 @@ from oprover.policy.base import Message, Policy, PromptTooLong, Sampling
 from oprover.policy.http import ServerFault, ServerRefusal
 from oprover.policy.server import ServerPolicy
 
-Turn = Mapping[str, Any]
+type Turn = Mapping[str, Any]
 """A message in OpenAI's form."""
 
 _MOST_BYTES_IN_A_TOKEN = 4

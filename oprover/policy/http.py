@@ -5,14 +5,12 @@ import json
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from http import HTTPStatus
-from typing import Any, TypeVar
+from typing import Any
 
 import aiohttp
 
 from oprover.credentials import api_key, without_keys
 from oprover.errors import UserError
-
-T = TypeVar("T")
 
 _RETRY_WAITS = (0, 0.5, 1, 2, 4, 8, 15, 30, 60)
 _PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
@@ -93,7 +91,7 @@ class Endpoint:
             self.in_flight -= 1
 
 
-async def patiently(request: Callable[[], Awaitable[T]], outwait_rate_limits: bool = False) -> T:
+async def patiently[T](request: Callable[[], Awaitable[T]], outwait_rate_limits: bool = False) -> T:
     """Tries again for two minutes, or for as long as a rate limit lasts."""
     waits = iter(_RETRY_WAITS)
     while True:

@@ -63,7 +63,7 @@ class Model:
         precision: Precision = "auto",
         dtype: str = "float32",
         to_device: bool = True,
-    ) -> "Model":
+    ) -> Model:
         """`dtype` is that of the weights. Small updates vanish in less than float32."""
         try:
             network = AutoModelForCausalLM.from_pretrained(name, dtype=dtype)
@@ -77,7 +77,7 @@ class Model:
         return cls(network.to(device()) if to_device else network, chat, precision)
 
     @classmethod
-    def for_sampling(cls, name: str, precision: Precision = "auto") -> "Model":
+    def for_sampling(cls, name: str, precision: Precision = "auto") -> Model:
         # A CPU compiles and keeps bfloat16 kernels for each shape, and sampling has thousands.
         chosen: Precision = precision if device() == "cuda" else "float32"
         return cls.load(name, chosen, compute_dtype(chosen))

@@ -27,7 +27,7 @@ class ServerPolicy:
 
     @classmethod
     @asynccontextmanager
-    async def connected(cls, url: str) -> AsyncIterator["ServerPolicy"]:
+    async def connected(cls, url: str) -> AsyncIterator[ServerPolicy]:
         """`URL#NAME` picks a model other than the server's first."""
         address, name = urldefrag(url)
         async with http_session(_REPLY_SECONDS) as session:

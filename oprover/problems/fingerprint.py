@@ -21,7 +21,7 @@ _GREEDY = _BINDERS | {"if", "match", "have", "by"}
 _KEYWORDS = frozenset({*THEOREMS, "def", "instance"})
 _OPERATORS = frozenset({*"+-*/%^", "++"})
 
-Clause = list[str]
+type Clause = list[str]
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ class LeanDojo:
     """Where the sources are. Without them, a statement has only its imports and its namespace."""
 
     @classmethod
-    def of(cls, name: str, project: Path | None) -> "LeanDojo | None":
+    def of(cls, name: str, project: Path | None) -> LeanDojo | None:
         path = Path(name).expanduser()
         if traces := sorted(path.glob(".lake/build/ir/**/*.trace.xml")):
             return cls(Input(name, tuple(traces)), path)

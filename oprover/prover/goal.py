@@ -30,7 +30,7 @@ class Goal:
     """What `statement` calls the hole's inaccessible variables."""
 
     @classmethod
-    def of(cls, theorem: Theorem) -> "Goal":
+    def of(cls, theorem: Theorem) -> Goal:
         return cls(theorem.name, theorem.source, theorem.start, theorem.statement)
 
     @property

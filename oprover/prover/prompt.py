@@ -26,7 +26,7 @@ class State:
     @classmethod
     def of(
         cls, goal: Goal, references: Sequence[str], attempt: str = "", feedback: str = ""
-    ) -> "State":
+    ) -> State:
         return cls(goal.shown_context, goal.statement, SKETCH, tuple(references), attempt, feedback)
 
 
@@ -77,7 +77,7 @@ class Prompter:
         return without(bisect_left(range(most), True, lo=1, key=lambda n: self._fits(without(n))))
 
 
-_Shortening = tuple[int, Callable[[int], State]]
+type _Shortening = tuple[int, Callable[[int], State]]
 """How many pieces a part has, and the state without some of them."""
 
 

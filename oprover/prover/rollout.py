@@ -24,7 +24,7 @@ MODEL = "model"
 _GOALS_IN_FLIGHT = 1024
 _NO_CODE = Verdict(Reason.NO_CODE, "error: the reply holds no Lean code block\n")
 
-Retrieve = Callable[[Sequence[Goal], int, int], Sequence[Sequence[str]]]
+type Retrieve = Callable[[Sequence[Goal], int, int], Sequence[Sequence[str]]]
 """For each goal, up to so many verified proofs, that with it have up to so many characters."""
 
 
@@ -102,7 +102,7 @@ class Group:
         return sum(round.sample.tokens for rollout in self.rollouts for round in rollout.rounds)
 
 
-Review = Callable[[Goal, Round], Awaitable[Round]]
+type Review = Callable[[Goal, Round], Awaitable[Round]]
 """Sees each round before the next one starts, and may add to it."""
 
 

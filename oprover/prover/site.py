@@ -30,7 +30,7 @@ class Site:
         """What stands in the hole's place in an attempt that `filled` made."""
         return attempt[len(self.before) : len(attempt) - len(self.after)]
 
-    def within(self, before: str, after: str = "") -> "Site":
+    def within(self, before: str, after: str = "") -> Site:
         """A hole between these tactics, which take the place of this one."""
         start, _, end = self.filled(f"{before}{_PLACE}{after}").partition(_PLACE)
         return Site(start, end)

@@ -56,7 +56,7 @@ class MixtureBatches:
 
     def _batches(self, first: int) -> Iterator[Batch]:
         places, settings = self._places, self._settings
-        streams = list(map(self._pieces, self._sources, places))
+        streams = list(map(self._pieces, self._sources, places, strict=True))
         weights = [source.weight for source in settings.sources]
         total = sum(place.tokens for place in places)
         for step in range(first, self.steps):

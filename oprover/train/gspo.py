@@ -97,7 +97,9 @@ class _MiniBatch:
         return [experience.example for experience in self.experiences]
 
     def loss(self, indices: list[int], scores: Scores) -> Tensor:
-        losses = map(self._sequence_loss, indices, scores.log_probabilities, scores.entropies)
+        losses = map(
+            self._sequence_loss, indices, scores.log_probabilities, scores.entropies, strict=True
+        )
         return torch.stack(list(losses)).sum() / len(self.experiences)
 
     def _sequence_loss(self, index: int, new: Tensor, entropy: Tensor) -> Tensor:

@@ -14,7 +14,7 @@ def target_log_probabilities(
 ) -> tuple[Tensor, Tensor]:
     """Also returns each row's entropy, which has no gradient, or zeros if it is not wanted."""
     # ZeRO-3 gathers a weight around a call to its module, and every rank must make the same calls.
-    head.forward = lambda hidden: _Head.apply(  # type: ignore[method-assign, assignment, no-untyped-call]
+    head.forward = lambda hidden: _Head.apply(  # type: ignore[method-assign, assignment]
         hidden, head.weight, targets, temperature, with_entropy
     )
     try:

@@ -16,7 +16,7 @@ from oprover.train.trainer import Trainer
 
 FORMAT = 1
 
-Metrics = dict[str, float]
+type Metrics = dict[str, float]
 
 
 class Journal:

@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-Tokens = NDArray[np.int32]
+type Tokens = NDArray[np.int32]
 
 # A shorter run saves less than its own call to attention costs.
 _SHORTEST_SHARED_RUN = 32
@@ -21,7 +21,7 @@ class Example:
     """At least 1. The tokens after the prompt are the target."""
 
     @classmethod
-    def of(cls, prompt: Iterable[int], target: Iterable[int]) -> "Example":
+    def of(cls, prompt: Iterable[int], target: Iterable[int]) -> Example:
         first = np.fromiter(prompt, np.int32)
         return cls(np.concatenate([first, np.fromiter(target, np.int32)]), len(first))
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from datetime import timedelta
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeVar, TypeVarTuple
+from typing import Any
 
 import torch
 from accelerate import Accelerator, DistributedType, InitProcessGroupKwargs
@@ -14,9 +14,6 @@ from transformers.integrations.deepspeed import unset_hf_deepspeed_config
 
 from oprover.errors import UserError
 from oprover.threads import in_passing_thread
-
-T = TypeVar("T")
-Arguments = TypeVarTuple("Arguments")
 
 _SUPPORTED = ("NO", "MULTI_CPU", "MULTI_GPU", "DEEPSPEED")
 
@@ -51,14 +48,14 @@ class Ranks:
         self.on_node = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
         # A rank may wait days for another's rollouts. It waits here, off the GPU, which leaves
         # the usual time-out to catch a collective that really hangs.
-        self._patient = None
+        self._patient: Any = None
         if self.count > 1:
             self._patient = distributed.new_group(backend="gloo", timeout=timedelta(days=20))
 
-    def share(self, items: Sequence[T]) -> Sequence[T]:
+    def share[T](self, items: Sequence[T]) -> Sequence[T]:
         return items[self.index :: self.count]
 
-    def gather(self, items: Sequence[T]) -> list[T]:
+    def gather[T](self, items: Sequence[T]) -> list[T]:
         """Every rank's items, on every rank. No rank goes on before all have arrived."""
         if self.count == 1:
             return list(items)
@@ -69,7 +66,7 @@ class Ranks:
     def wait(self) -> None:
         self.gather([])
 
-    def from_main(self, work: Callable[[], T]) -> T:
+    def from_main[T](self, work: Callable[[], T]) -> T:
         """Does the work on the first rank. All get its result, or all stop with its complaint."""
         box: list[Any] = [None]
         if self.is_main:
@@ -84,7 +81,9 @@ class Ranks:
         result: T = box[0]
         return result
 
-    async def aside(self, work: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
+    async def aside[T, *Arguments](
+        self, work: Callable[[*Arguments], T], *arguments: *Arguments
+    ) -> T:
         """Blocking or collective work in a thread, so that rollouts in flight go on."""
 
         def on_own_device() -> T:

@@ -3,7 +3,7 @@
 import math
 import random
 from collections.abc import Collection, Iterator
-from itertools import islice
+from itertools import batched, islice
 
 from oprover.corpus.lessons import Lesson
 from oprover.policy.chat import ChatTokenizer
@@ -39,8 +39,7 @@ class LessonBatches:
 
     def after(self, steps: int, position: None) -> Iterator[Batch]:
         stream = islice(self._shuffled_forever(), steps * self._size, self._shown)
-        while examples := list(islice(stream, self._size)):
-            yield Batch(examples)
+        return map(Batch, batched(stream, self._size, strict=False))
 
     def _shuffled_forever(self) -> Iterator[Example]:
         generator = random.Random(self._seed)

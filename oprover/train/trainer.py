@@ -24,7 +24,7 @@ _MAX_GRADIENT_NORM = 1.0
 _FILLER = Example.of([0], [0])
 _PLAIN = Scoring()
 
-Loss = Callable[[list[int], Scores], Tensor]
+type Loss = Callable[[list[int], Scores], Tensor]
 """From some examples' indices and their scores, their part of the batch's loss."""
 
 
@@ -62,7 +62,7 @@ class Trainer:
     @contextmanager
     def opened(
         cls, checkpoint: Path, ranks: Ranks, settings: ModelSettings, weight_decay: float = 0.0
-    ) -> Iterator["Trainer"]:
+    ) -> Iterator[Trainer]:
         trainer = cls(_load(checkpoint, ranks, settings), ranks, settings, weight_decay)
         yield trainer
         vars(trainer).clear()

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import httpx
 import pytest
-from kimina_client import KiminaClient, Lean4Client
+from kimina_client import KiminaClient, VerifyRequestBody, VerifyResponse
 from kimina_client.proof_utils import parse_client_response
 
 SWAP = "theorem t (a b : Nat) : a + b = b + a := by "
@@ -60,11 +60,13 @@ def test_messages_and_holes_have_their_places(url):
     assert (hole["pos"], hole["goal"]) == ({"line": 4, "column": 2}, "a b : Nat\n⊢ a + b = b + a")
 
 
-def test_the_old_client_works(url):
+@pytest.mark.parametrize("route", ["verify", "one_pass_verify_batch"])
+def test_the_old_routes_take_and_give_the_clients_models(route, url):
     codes = [
         {"custom_id": n, "proof": SWAP + one} for n, one in enumerate(["omega", "rfl", "sorry"])
     ]
-    results = Lean4Client(url).verify(codes, timeout=9)["results"]
+    body = VerifyRequestBody(codes=codes).model_dump()
+    results = VerifyResponse(**httpx.post(f"{url}/{route}", json=body, timeout=30).json()).results
     assert [parse_client_response(r)["is_valid_no_sorry"] for r in results] == [True, False, False]
 
 

@@ -1,5 +1,5 @@
-import gzip
 import json
+from compression import gzip, zstd
 from itertools import chain
 
 import pyarrow as pa
@@ -31,10 +31,11 @@ def read(path, **options):
         ("a.jsonl", LINES.encode()),
         ("a [1].JSONL", ("\ufeff" + LINES.replace("\n", "\r\n\r\n")).encode()),
         ("a.jsonl.gz", gzip.compress(LINES.encode())),
+        ("a.jsonl.zst", zstd.compress(LINES.encode())),
         ("a.jsonl", (LINES.replace('"text"', '"Text"') + '{"Text": null}').encode()),
         ("a.json", json.dumps([{"text": text} for text in DOCUMENTS], indent=1).encode()),
     ],
-    ids=["plain", "windows", "gzip", "case", "array"],
+    ids=["plain", "windows", "gzip", "zstd", "case", "array"],
 )
 def test_a_file_reads_the_same_however_it_was_saved(name, content, tmp_path):
     (tmp_path / name).write_bytes(content)

@@ -23,7 +23,7 @@ def rounds(scale=1):
 
     statement, feedback = text(50), text(40)
     prompts = [statement, statement, statement + feedback, statement + feedback, text(3)]
-    return list(map(Example.of, prompts, map(text, [7, 70, 1, 20, 9])))
+    return list(map(Example.of, prompts, map(text, [7, 70, 1, 20, 9]), strict=True))
 
 
 def of_kind(model, kind, **options):

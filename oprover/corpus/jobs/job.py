@@ -9,7 +9,6 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequen
 from dataclasses import asdict, dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
 
 from filelock import FileLock
 
@@ -18,8 +17,6 @@ from oprover.corpus.rows import Row, identify
 from oprover.files import flush
 from oprover.problems.rows import Refusal
 from oprover.progress import progress
-
-T = TypeVar("T")
 
 _REJECTS_FORMAT = 1
 _ROWS_IN_A_COMMIT = 40_000
@@ -33,7 +30,7 @@ class Unsettled(Refusal):
     """Not the row's fault. Running the job again tries it again."""
 
 
-Made = Sequence[Row | Refusal]
+type Made = Sequence[Row | Refusal]
 
 
 @dataclass
@@ -66,7 +63,7 @@ class Job:
     """All else that bears on the result. If that changes, the job starts from the top."""
     in_flight: int = 1024
 
-    async def run(
+    async def run[T](
         self,
         items: Callable[[int], Iterable[T]],
         work: Callable[[T], Awaitable[Made]],
@@ -97,11 +94,11 @@ class Job:
         return report
 
 
-def skipping(items: Iterable[T]) -> Callable[[int], Iterable[T]]:
+def skipping[T](items: Iterable[T]) -> Callable[[int], Iterable[T]]:
     return lambda count: islice(items, count, None)
 
 
-async def _in_order(
+async def _in_order[T](
     items: Iterable[T], work: Callable[[T], Awaitable[Made]], width: int, tick: Callable[[], object]
 ) -> AsyncIterator[Made]:
     tasks = (asyncio.ensure_future(work(item)) for item in items)

@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import batched, islice
 
 from oprover.corpus.benchmarks import Benchmarks
 from oprover.corpus.intake import Intake
@@ -43,7 +43,7 @@ class Recalling:
     async def run(self) -> Report:
         benchmarks = Benchmarks(list(self.intake.corpus.benchmarks))
 
-        async def rows(block: list[Record]) -> Made:
+        async def rows(block: tuple[Record, ...]) -> Made:
             texts = list(map(self._text, block))
             made: list[Row | Refusal] = [
                 Refusal(record.file, record.line, record.fault or "it has no text")
@@ -62,8 +62,7 @@ class Recalling:
                     ]
             return made
 
-        records = iter(self.source)
-        blocks = iter(lambda: list(islice(records, _BLOCK)), [])
+        blocks = batched(self.source, _BLOCK, strict=False)
         terms = self.source.version, self._seed_texts, self.embedder.name, self.settings
         job = Job(self.intake, "recall", self.source.place, (terms, self.provenance), in_flight=1)
         return await job.run(skipping(blocks), rows)

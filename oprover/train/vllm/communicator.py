@@ -1,4 +1,4 @@
-"""Rank 0 of an NCCL group that is not torch's. `torch.cuda.nccl.init_rank` is broken on 3.11."""
+"""Rank 0 of an NCCL group that is not torch's."""
 
 import ctypes
 

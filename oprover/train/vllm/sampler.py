@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Awaitable
 from contextlib import AsyncExitStack
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 import torch
 
@@ -27,8 +27,6 @@ from oprover.train.vllm.launch import check_launch, launched
 from oprover.train.vllm.nccl import NcclSender
 from oprover.train.vllm.probe import Probe
 from oprover.train.weights import collect_weights, write_model
-
-T = TypeVar("T")
 
 
 class VllmSampler:
@@ -152,7 +150,7 @@ class VllmSampler:
         gaps = await asyncio.gather(*(probe.compare(server, expected) for server in self._owned))
         return max(gaps, default=0)
 
-    async def _on_all_ranks(self, work: Awaitable[T]) -> list[T]:
+    async def _on_all_ranks[T](self, work: Awaitable[T]) -> list[T]:
         """Each rank's result. If one has a complaint, all stop with it."""
         try:
             outcome: T | UserError = await work
