@@ -38,9 +38,10 @@ class Checker:
     """Use as `async with Checker() as checker`. Entering finds Lean, or installs it.
 
     `paranoid` rechecks each accepted proof in a fresh process, with the kernel alone. Allowing the
-    axiom `Lean.ofReduceBool` allows `native_decide`. With `first_error`, Lean stops at an attempt's
-    first error, which is then all its feedback. Without `reuse`, each attempt is elaborated from
-    its start, which is slower and gives the same verdicts.
+    axiom `Lean.ofReduceBool` allows `native_decide`. Without `problem_axioms`, those that the
+    problem itself declares are refused too. With `first_error`, Lean stops at an attempt's first
+    error, which is then all its feedback. Without `reuse`, each attempt is elaborated from its
+    start, which is slower and gives the same verdicts.
     """
 
     toolchain: Toolchain
@@ -54,6 +55,7 @@ class Checker:
         project: Path | str | None = None,
         *,
         allowed_axioms: Iterable[str] = (),
+        problem_axioms: bool = True,
         paranoid: bool = False,
         first_error: bool = False,
         reuse: bool = True,
@@ -63,7 +65,7 @@ class Checker:
         self.project = Path(project) if project else None
         if "sorryAx" in (axioms := tuple(allowed_axioms)):
             raise SetupError("the axiom sorryAx cannot be allowed: it proves everything")
-        self._settings = WorkerSettings(self.limits, axioms, first_error, reuse)
+        self._settings = WorkerSettings(self.limits, axioms, problem_axioms, first_error, reuse)
         self._paranoid = paranoid
         self._resources = AsyncExitStack()
         # Samples repeat each other often.
@@ -86,6 +88,11 @@ class Checker:
 
     async def __aexit__(self, *_: object) -> None:
         await self._resources.aclose()
+
+    @property
+    def has_workers(self) -> bool:
+        """Whether a check could start now. A cluster's may all have left."""
+        return True
 
     @property
     def terms(self) -> str:
@@ -151,6 +158,7 @@ class Checker:
                 offsets.span(outline["proof"]),
                 tuple(Hole(offsets.span(hole), hole["isTactic"]) for hole in outline["holes"]),
                 outline["lacksData"],
+                outline["arity"],
             )
             for outline in reply["outlines"]
         ]

@@ -14,6 +14,7 @@ from lean_repl.toolchain import Toolchain
 class WorkerSettings:
     limits: Limits
     allowed_axioms: tuple[str, ...]
+    problem_axioms: bool
     first_error: bool
     reuse: bool
 
@@ -23,6 +24,7 @@ class WorkerSettings:
                 "heartbeats": self.limits.heartbeats,
                 "feedbackCharacters": self.limits.feedback_characters,
                 "axioms": self.allowed_axioms,
+                "problemAxioms": self.problem_axioms,
                 "firstError": self.first_error,
                 "reuse": self.reuse,
             }

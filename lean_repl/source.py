@@ -41,7 +41,9 @@ class Declaration:
     proof: Span
     holes: tuple[Hole, ...]
     lacks_data: bool
-    """Whether a hole stands for part of a definition, and not for a proof."""
+    """Whether a hole stands for a value, and not for a proof."""
+    arity: int
+    """How many binders its type starts with, those of its section included."""
 
 
 @dataclass(frozen=True)

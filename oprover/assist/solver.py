@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Collection
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
@@ -13,6 +13,7 @@ from oprover.assist.counterexample import refutations
 from oprover.assist.feedback import run_until
 from oprover.assist.names import nearest, renamed, unknown_names
 from oprover.assist.repair import repaired
+from oprover.policy.base import REQUESTS_AT_ONCE
 from oprover.prover.doubts import contradiction, negation
 from oprover.prover.goal import Goal
 from oprover.prover.rollout import Budget, Caps, Group, Prover, Round, Solution
@@ -51,6 +52,11 @@ class Solver:
     def __post_init__(self) -> None:
         # A search is bounded by the clock, so it must not spend its time waiting for a worker.
         self._lanes = asyncio.Semaphore(self.checker.workers)
+        # Nor, under a cap on its time, in a server's queue.
+        turns = asyncio.Semaphore(max(1, REQUESTS_AT_ONCE // self.budget.samples))
+        self._turn: AbstractAsyncContextManager[None] = (
+            turns if self.caps.seconds else nullcontext()
+        )
 
     async def solve(
         self, goal: Goal, until_solved: bool = True, tell: Callable[[str], object] = str
@@ -69,9 +75,10 @@ class Solver:
             tell("sampling")
             caps = self.caps.model_copy(update={"seconds": left})
             review = _Review(self, self._lanes, tell)
-            group = outcome.group = await self.prover.search(
-                await self._restated(goal), self.budget, self.seed, caps, until_solved, review
-            )
+            async with self._turn:
+                group = outcome.group = await self.prover.search(
+                    await self._restated(goal), self.budget, self.seed, caps, until_solved, review
+                )
             rounds = [round for rollout in group.rollouts for round in rollout.rounds]
             solutions = [round.solution for round in rounds if round.solution]
             outcome.solution = min(solutions, key=lambda found: len(found.attempt), default=None)
@@ -106,6 +113,12 @@ class Solver:
 
     async def _refute(self, goal: Goal) -> Proof | None:
         if not (denial := negation(goal)):
+            return None
+        try:
+            # A section's variables and hypotheses stay outside the `¬`, which then denies nothing.
+            if (await self.checker.declarations(denial.problem))[-1].arity:
+                return None
+        except ProblemError:
             return None
         seconds = self.automation_seconds * _FOR_A_DOUBT
         has_mathlib = self.checker.toolchain.has_module("Mathlib.Init")

@@ -115,7 +115,8 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     )
     add_checker_options(serve, seconds=300)
 
-    command("doctor", "find or install Lean, test the checker, and report devices and extras")
+    doctor = command("doctor", "find or install Lean, test the checker, and report on devices")
+    doctor.add_argument("--gpu", action="store_true", help="also try CUDA, DeepSpeed and vLLM")
 
     # Only a parser without subcommands lets options stand between its other arguments.
     match arguments:

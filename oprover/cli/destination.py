@@ -1,7 +1,9 @@
 """Where `prove` puts a file once it has filled it."""
 
 import difflib
+import os
 import re
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,10 +45,12 @@ class Destination:
 
 
 def _diff(name: str, before: str, after: str) -> str:
-    """One that `patch -p0` takes, whatever the line ends."""
+    """One that `patch -p0` and `git apply -p0` take, whatever the line ends."""
     old, new = (re.findall(r"[^\n]*\n|[^\n]+", text) for text in (before, after))
+    name = os.path.relpath(name) + "\t" * (" " in name)
+    shown = printable if sys.stdout.isatty() else str
     lines = []
     for line in difflib.unified_diff(old, new, name, name):
         text = line.rstrip("\r\n")
-        lines += [printable(text), line[len(text) :] or "\n\\ No newline at end of file\n"]
+        lines += [shown(text), line[len(text) :] or "\n\\ No newline at end of file\n"]
     return "".join(lines)

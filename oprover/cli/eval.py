@@ -27,6 +27,7 @@ _NOTES = {
     "notation_updated": "had `∑ x in s` updated to `∑ x ∈ s`",
     "unknown": "could not be judged, and count as unsolved: the same line tries them again",
     "unknown_rollouts": "rollouts could not be judged, and count as failures",
+    "cut_off_rollouts": "rollouts were cut off by a cap, and count as failures",
 }
 _AGENT_TOKENS, _AGENTS_AT_ONCE = 100_000, 16
 
@@ -70,7 +71,8 @@ async def _rollouts(
         if prover := solver.prover:
             terms |= prover.settings.model_dump()
             terms["template"] = Template(prover.settings.template).source
-            terms |= strategy.model_dump(mode="json", include={"feedback", "corpus", "retrieval"})
+            prompting = {"feedback", "corpus", "retrieval", "embedder"}
+            terms |= strategy.model_dump(mode="json", include=prompting)
         yield _Contestant(method := Rollouts(solver), method.lanes, solver.budget, terms)
 
 
@@ -85,7 +87,7 @@ async def _agent(
         raise UserError("a benchmark's lemmas must not reach a corpus: drop --corpus")
     settings = agent_settings_for(options, {"max_tokens": _AGENT_TOKENS})
     async with Crew.opened(settings, checker, sources) as crew:
-        terms = settings.model_dump(mode="json", exclude={"corpus", "project"})
+        terms = settings.model_dump(mode="json", exclude={"corpus", "project", "memory"})
         terms |= {"model": crew.name, "template": crew.prompts.source}
         contest = Contest(crew, checker, options.method, options.output / "runs")
         yield _Contestant(contest, _AGENTS_AT_ONCE, Budget(samples=1, rounds=1), terms)
@@ -101,6 +103,7 @@ def _common_terms(options: Namespace, checker: Checker) -> dict[str, Any]:
         "packages": checker.package_revisions(),
         "timeout": options.timeout,
         "paranoid": options.paranoid,
+        "first_error": options.first_error,
         "allowed_axioms": options.allow_axiom,
     }
 

@@ -19,7 +19,7 @@ def add_checker_options(
         type=positive,
         default=seconds,
         metavar="S",
-        help="for each attempt (default: %(default)s)",
+        help=f"for each attempt (default: {seconds})",
     )
     group.add_argument(
         "--memory", type=positive, default=6, metavar="GB", help="for each worker (default: 6)"

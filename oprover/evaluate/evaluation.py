@@ -65,6 +65,9 @@ class Evaluation:
         theorem, verdict = await _compiled(posed.theorem, self.checker)
         is_updated, file = theorem is not posed.theorem, None
         result = Result(posed.name, theorem.problem, Standing.UNKNOWN, 0, is_updated)
+        earlier = self.folder.result(posed.name)
+        if earlier and earlier.problem == result.problem and earlier.unknown_rollouts:
+            result = earlier
         if verdict.reason is Reason.BAD_PROBLEM:
             result = replace(result, standing=Standing.DOES_NOT_COMPILE, feedback=verdict.feedback)
         elif verdict.reason is Reason.CHECKER_FAULT:

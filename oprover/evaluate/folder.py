@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from oprover.errors import UserError
-from oprover.evaluate.results import Result
+from oprover.evaluate.results import Result, Standing
 from oprover.files import claimed, read_versioned, write_text, write_versioned
 
 FORMAT = 1
@@ -63,7 +63,7 @@ class EvaluationFolder:
         proof = self.folder / "proofs" / f"{result.name}.lean"
         if proof_file:
             write_text(proof, proof_file)
-        else:
+        elif result.standing is not Standing.SOLVED:
             proof.unlink(missing_ok=True)
         write_versioned(self._result_file(result.name), FORMAT, asdict(result))
 

@@ -61,6 +61,7 @@ class Result:
     feedback: str = ""
     references: tuple[str, ...] = ()
     rollouts: tuple[Tries, ...] = ()
+    cut_off_rollouts: int = 0
 
     @property
     def tokens(self) -> int:

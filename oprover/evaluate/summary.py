@@ -37,6 +37,7 @@ def summarise(results: Iterable[Result], budget: Budget) -> dict[str, Any]:
             {result.standing.value: 1},
             tokens=result.tokens,
             unknown_rollouts=result.unknown_rollouts,
+            cut_off_rollouts=result.cut_off_rollouts,
             notation_updated=result.is_updated,
         )
         seconds += result.seconds
@@ -65,6 +66,7 @@ def summarise(results: Iterable[Result], budget: Budget) -> dict[str, Any]:
         "tokens_per_solved": round(totals["tokens"] / solved, 1) if solved else None,
         "seconds_per_problem": round(seconds / len(solving), 2),
         "unknown_rollouts": totals["unknown_rollouts"],
+        "cut_off_rollouts": totals["cut_off_rollouts"],
         "notation_updated": int(totals["notation_updated"]),
     }
 

@@ -6,6 +6,8 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from oprover.settings import Settings
 
+REQUESTS_AT_ONCE = 256
+
 
 class Message(TypedDict):
     role: str

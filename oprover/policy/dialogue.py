@@ -8,13 +8,15 @@ from itertools import count
 from typing import Any, Protocol
 
 from oprover.policy.base import Message, Policy, PromptTooLong, Sampling
+from oprover.policy.chunks import Chunk, Delta
 from oprover.policy.http import ServerFault, ServerRefusal
 from oprover.policy.server import ServerPolicy
 
 type Turn = Mapping[str, Any]
 """A message in OpenAI's form."""
 
-_MOST_BYTES_IN_A_TOKEN = 4
+# On average over a reply, for a server that does not count.
+_CHARACTERS_IN_A_TOKEN, _MOST_CHARACTERS_IN_A_TOKEN = 4, 8
 
 
 @dataclass
@@ -107,43 +109,39 @@ class _ServerDialogue:
         is_whole = False
         async with self._policy.endpoint.events("/v1/chat/completions", body) as events:
             async for event in events:
-                for choice in event.get("choices") or ():
-                    grown = _extend(draft, choice.get("delta") or choice.get("message") or {})
+                chunk = Chunk.model_validate(event)
+                for choice in chunk.choices or ():
+                    grown = _extend(draft, choice.delta or choice.message or Delta())
                     pieces, size = pieces + bool(grown), size + grown
-                    is_whole |= "message" in choice or bool(choice.get("finish_reason"))
-                    draft.is_cut |= choice.get("finish_reason") == "length"
-                counted = (event.get("usage") or {}).get("completion_tokens")
-                estimate = min(most, max(pieces, size // _MOST_BYTES_IN_A_TOKEN))
-                draft.tokens = counted or estimate
+                    is_whole |= bool(choice.message or choice.finish_reason)
+                    draft.is_cut |= choice.finish_reason == "length"
+                counted = chunk.usage and chunk.usage.completion_tokens
+                least = size // _MOST_CHARACTERS_IN_A_TOKEN
+                likely = max(pieces, size // _CHARACTERS_IN_A_TOKEN)
+                draft.tokens = counted or max(least, min(most, likely))
                 draft.on_growth()
-                if pieces > most:  # A server that ignores the limit.
+                if max(pieces, least) > most and not is_whole:  # It ignores the limit.
                     draft.is_cut = is_whole = True
                     break
         if not is_whole:
             raise ServerFault(f"the server {self._policy.endpoint.url} broke off its reply")
 
 
-def _extend(draft: Draft, delta: Turn) -> int:
+def _extend(draft: Draft, delta: Delta) -> int:
     """Returns by how many characters."""
-    text = _whole(delta.get("content"))
-    reasoning = _whole(delta.get("reasoning") or delta.get("reasoning_content"))
-    draft.text += text
-    draft.reasoning += reasoning
-    grown = len(text + reasoning)
-    for position, piece in enumerate(delta.get("tool_calls") or ()):
-        call = draft.calls.setdefault(piece.get("index", position), NativeCall())
-        function = piece.get("function") or {}
-        name, arguments = _whole(function.get("name")), function.get("arguments") or ""
-        arguments = _whole(arguments if isinstance(arguments, str) else json.dumps(arguments))
-        call.name = call.name or name
-        call.arguments += arguments
-        grown += len(name + arguments)
+    draft.text += delta.content
+    draft.reasoning += delta.reasoning
+    grown = len(delta.content + delta.reasoning)
+    for piece in delta.tool_calls or ():
+        if (key := piece.index) is None:
+            is_new = piece.id or (piece.function and piece.function.name)
+            key = len(draft.calls) if is_new else max(draft.calls, default=0)
+        call = draft.calls.setdefault(key, NativeCall())
+        if function := piece.function:
+            call.name = call.name or function.name
+            call.arguments += function.arguments
+            grown += len(function.name + function.arguments)
     return grown
-
-
-def _whole(text: object) -> str:
-    """Half of a surrogate pair cannot be stored."""
-    return str(text or "").encode(errors="replace").decode()
 
 
 def _as_messages(turns: Sequence[Turn]) -> list[Message]:

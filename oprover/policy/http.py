@@ -19,6 +19,10 @@ _PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
 class ServerRefusal(UserError):
     """The server will not take this request."""
 
+    def __init__(self, message: str, status: int = 0) -> None:
+        super().__init__(message)
+        self.is_about_the_request = status in (400, 413, 422)
+
 
 class ServerFault(UserError):
     """The server did not answer, or failed in a way that may pass."""
@@ -79,7 +83,7 @@ class Endpoint:
                     cause = without_keys(await reply.text(errors="replace"))[:300]
                     message = f"the server {self.url} answered {path} with {reply.status}: {cause}"
                     if reply.status not in _PASSING_STATUSES:
-                        raise ServerRefusal(message)
+                        raise ServerRefusal(message, reply.status)
                     wait = reply.headers.get("Retry-After", "")
                     seconds = min(int(wait), 120) if wait.isdecimal() else 0
                     raise ServerFault(message, seconds, reply.status)
@@ -91,8 +95,12 @@ class Endpoint:
             self.in_flight -= 1
 
 
-async def patiently[T](request: Callable[[], Awaitable[T]], outwait_rate_limits: bool = False) -> T:
-    """Tries again for two minutes, or for as long as a rate limit lasts."""
+async def patiently[T](
+    request: Callable[[], Awaitable[T]],
+    outwait_rate_limits: bool = False,
+    tell: Callable[[ServerFault], object] = str,
+) -> T:
+    """Tries again for two minutes, or for as long as a rate limit lasts. `tell` hears why."""
     waits = iter(_RETRY_WAITS)
     while True:
         try:
@@ -101,4 +109,5 @@ async def patiently[T](request: Callable[[], Awaitable[T]], outwait_rate_limits:
             is_outwaited = outwait_rate_limits and fault.status == HTTPStatus.TOO_MANY_REQUESTS
             if (wait := next(waits, _RETRY_WAITS[-1] if is_outwaited else None)) is None:
                 raise
+            tell(fault)
             await asyncio.sleep(max(wait, fault.retry_after))

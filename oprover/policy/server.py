@@ -8,22 +8,24 @@ from functools import partial
 from typing import Any
 from urllib.parse import urldefrag
 
+from oprover.credentials import storable
 from oprover.errors import UserError
-from oprover.policy.base import Message, PromptTooLong, Sample, Sampling
+from oprover.policy.base import REQUESTS_AT_ONCE, Message, PromptTooLong, Sample, Sampling
 from oprover.policy.http import Endpoint, ServerRefusal, http_session, patiently
 
-_REQUESTS_AT_ONCE = 256
 _REPLY_SECONDS = 7200
 # The protocol has no way to count tokens. Lean has about this many bytes in each.
 _BYTES_IN_A_TOKEN = 2.5
-_TOO_LONG = re.compile(r"(?i)context.(length|size|window)|max_model_len|too (long|large)")
+_TOO_LONG = re.compile(
+    r"(?is)context.(length|size|window)|max_model_len|\A(?!.*max_tokens).*too (long|large)"
+)
 
 
 class ServerPolicy:
     def __init__(self, endpoint: Endpoint, model: str, max_length: int | None) -> None:
         self.model = model
         self.endpoint, self.max_length = endpoint, max_length
-        self._slots = asyncio.Semaphore(_REQUESTS_AT_ONCE)
+        self._slots = asyncio.Semaphore(REQUESTS_AT_ONCE)
 
     @classmethod
     @asynccontextmanager
@@ -67,7 +69,7 @@ class ServerPolicy:
                 text = str(message.get("content") or "")
                 if reasoning := message.get("reasoning") or message.get("reasoning_content"):
                     text = f"<think>\n{reasoning}\n</think>\n{text}"
-                text = text.encode(errors="replace").decode()
+                text = storable(text)
                 counted = (reply.get("usage") or {}).get("completion_tokens")
                 estimate = self.count_tokens([Message(role="assistant", content=text)])
                 is_cut = choice.get("finish_reason") == "length"

@@ -1,18 +1,15 @@
 """A theorem to prove, and how the code of a reply becomes an attempt at it."""
 
 import re
-import textwrap
 from dataclasses import dataclass, field
 
 from lean_repl import Checker, Verdict
-from oprover.problems.lexer import blanked, commands, tokens
-from oprover.problems.theorem import Theorem, last_theorem, signature, statement_name, theorems
+from oprover.problems.lexer import tokens
+from oprover.problems.theorem import Theorem, last_theorem, statement_name, theorems
+from oprover.prover.inlining import EQUATIONS, as_tactics, tactics_for
 from oprover.prover.site import Site
 
 SKETCH = " := by sorry"
-
-_EQUATIONS = re.compile(r"\s*(?:\||where\b)")
-_BY = re.compile(r"\s*(?::=\s*)?by\b")
 
 
 @dataclass(frozen=True)
@@ -56,19 +53,18 @@ class Goal:
 
     def attempt(self, code: str) -> str:
         """`code` is a whole declaration, all that follows the statement, or bare tactics."""
-        theorem = last_theorem(code)
         if self.hole:
-            tactics = self._inlined(theorem) if theorem else _as_tactics(code)
+            tactics = tactics_for(self.statement, self.source[: self.start], code)
             if not set(self.unnamed).isdisjoint(tokens(tactics)):
                 tactics = f"rename_i {' '.join(self.unnamed)}\n{tactics}"
             return self.hole.filled(tactics)
-        if theorem:
+        if theorem := last_theorem(code):
             return self._under_own_name(code, theorem)
-        if _EQUATIONS.match(code):
+        if EQUATIONS.match(code):
             return f"{self.statement.rstrip()}\n{code}"
         if code.lstrip().startswith(":="):
             return f"{self.statement} {code.lstrip()}"
-        return self.site.filled(_as_tactics(code))
+        return self.site.filled(as_tactics(code))
 
     async def compiles(self, checker: Checker) -> Verdict:
         """Its status is `unknown` if the problem does not."""
@@ -90,32 +86,3 @@ class Goal:
             rf"(?<=\s){re.escape(given)}(?![\w'])", lambda _: wanted, code[theorem.start :]
         )
         return theorem.context + own
-
-    def _inlined(self, theorem: Theorem) -> str:
-        """A reply's lemmas become steps of its proof, so that the file gains no declaration."""
-        context = self.source[: self.start]
-        known = {statement_name(context[one.start : one.stop]) for one in commands(context)}
-        steps = [
-            f"have {lemma.name} {parts[1].strip()} : {' '.join(parts[2].split())} := by\n"
-            + textwrap.indent(_as_tactics(lemma.proof), "  ")
-            for lemma in theorems(theorem.context)
-            if lemma.name not in known and (parts := signature(lemma.statement))
-        ]
-        return "\n".join([*steps, _as_tactics(theorem.proof)])
-
-
-def _as_tactics(code: str) -> str:
-    if by := _BY.match(code):
-        first, _, rest = code[by.end() :].partition("\n")
-        if not blanked(first).strip():
-            return _as_tactics(code[by.end() :].lstrip(" "))
-        # After `by tac ... := by`, the next lines belong to `tac`, and must stay further in.
-        is_open = first.rstrip().endswith((" by", "=>", ":=", "<;>", ","))
-        return f"{first.strip()}\n{textwrap.indent(textwrap.dedent(rest), '  ' * is_open)}".strip()
-    if code.lstrip().startswith(":="):
-        return "exact " + code.lstrip().removeprefix(":=").lstrip()
-    if _EQUATIONS.match(code):
-        return "exact fun\n" + textwrap.indent(textwrap.dedent(code).strip(), "  ")
-    start = len(code) - len(blanked(code).lstrip())
-    margin = start - code.rfind("\n", 0, start) - 1
-    return re.sub(rf"\n {{0,{margin}}}", "\n", code[start:]).rstrip()

@@ -5,12 +5,13 @@ import textwrap
 from dataclasses import dataclass
 from functools import cached_property
 
-from lean_repl import STEP_MARK, Checker, Reason, Verdict
+from lean_repl import STEP_MARK, Checker, Proof, Reason, Verdict, normalize
 from oprover.problems.lexer import blanked, has_hole
 
 _STARTS_A_SEQUENCE = re.compile(r"(?:^|\bby|[·.(]|=>)\s*\Z")
 _GOES_ON = re.compile(r"\s*(?:;|<;>|\|)")
 _PLACE = "\udfff"  # No file holds half of a surrogate pair.
+_SPILLS = Verdict(Reason.ERROR, "error: a command cannot stand in the place of the `sorry`\n")
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ class Site:
         """Whether the attempt closes this hole without resting on another, and Lean's verdict."""
         verdict = await checker.check(problem, attempt, seconds)
         filling = self.filling(attempt)
+        if verdict.proof and not _is_all_of(attempt, verdict.proof):
+            return False, _SPILLS
         if verdict.reason is not Reason.SORRY or not self.has_other_holes or has_hole(filling):
             return verdict.verified, verdict
         # The filling keeps its column, which its later lines are aligned with.
@@ -74,3 +77,8 @@ class Site:
             margin = len(line) - len(line.lstrip(" ·")) + 2
             return f"{opening.strip()}\n{textwrap.indent(tactics, ' ' * margin)}"
         return opening + tactics.replace("\n", "\n" + " " * len(line + opening)) + closing
+
+
+def _is_all_of(attempt: str, proof: Proof) -> bool:
+    """A command after the declaration would act on the rest of the user's file."""
+    return blanked(normalize(attempt)).strip() == blanked(proof.statement + proof.body).strip()

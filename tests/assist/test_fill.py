@@ -49,7 +49,14 @@ def test_automation_fills_holes_and_nothing_else(source, run, plain_lean):
         rest = rest.partition(kept)[2] if kept else rest
 
 
-@pytest.mark.parametrize("source", ["def f (n : Nat) : Nat := sorry", "def P : Prop := sorry"])
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def f (n : Nat) : Nat := sorry",
+        "def P : Prop := sorry",
+        "theorem t : ∃ n : Nat, n * 2 = 14 := ⟨sorry, sorry⟩",
+    ],
+)
 def test_data_is_left_to_the_user(source, run):
     assert "is not a proof" in run(source).holes[0].feedback
 
@@ -138,3 +145,33 @@ def test_a_made_up_name_is_replaced_or_answered_with_real_ones(run):
     assert (filled.holes[0].note, filled.holes[0].code) == ("names", "exact Nat.mul_comm a b")
     run(source, "exact Nat.mull_comm", assists=[Assist.NAMES], rounds=2)
     assert "Nat.mul_comm" in run.policy.prompts[1]
+
+
+def test_a_sections_hypotheses_do_not_make_a_true_theorem_false(run):
+    source = "opaque p : Prop\nvariable (h : p) (g : ¬p)\ninclude h g\ntheorem t : False := sorry"
+    assert run(source, "exact g h", assists=[Assist.NEGATION]).proved
+
+
+@pytest.mark.parametrize("gap", [" ", "\n\n"])
+@pytest.mark.parametrize("command", ["variable (h : False) include h", "#exit", "#check 1"])
+@pytest.mark.parametrize("proof", ["by sorry", "by\n  have : True := by sorry\n  sorry"])
+def test_no_command_of_a_reply_reaches_the_file(gap, command, proof, run):
+    source = f"theorem a : True := {proof}\n\ntheorem bad : 1 = 2 := by sorry"
+    filled = run(source, f"trivial{gap}{command}", "exact h.elim", rounds=2)
+    assert command not in filled.text
+    assert states(filled)[-1] == "not proved"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "theorem t (x y : Nat) (g : x < y) : x ≤ y := Nat.le_of_lt g",
+        "def it (n : Nat) := n\ntheorem t (a b : Nat) (h : a < b) : a ≤ b := by\n"
+        "  show it a ≤ b\n  exact Nat.le_of_lt h",
+        "theorem t (a b : Nat) (h : a < b) : a ≤ b := by omega\nexample : 1 = 1 := rfl",
+    ],
+)
+def test_a_correct_reply_fits_the_hole_in_any_form(reply, run, plain_lean):
+    filled = run("theorem t (a b : Nat) (h : a < b) : a ≤ b := by\n  sorry\n", reply)
+    assert filled.proved
+    assert plain_lean(filled.text)

@@ -30,9 +30,10 @@ def rejectAt (input : InputContext) (stx : Syntax) (reason : Reason) (text : Str
   rejectWith reason (mkErrorStringWithPos input.fileName position s!"error: {text}\n")
 
 def checkAllowed (problem : Problem) (axioms : Array Name) : CheckM Unit := do
+  let settings ← read
   let declaredByProblem := problem.start.env.toKernelEnv.constants.map₂.contains
   for name in axioms do
-    unless name == ``sorryAx || (← read).allows name || declaredByProblem name do
+    unless name == ``sorryAx || settings.allows name || settings.problemAxioms && declaredByProblem name do
       reject .axiom s!"the attempt depends on the axiom `{name}`"
 
 /-- Rejects an unfinished attempt for what is wrong with its marked step, if anything is. -/
@@ -66,8 +67,9 @@ def elaborateCommands (elaborator : Elaborator) (problem : Problem) (text : Stri
   let mut position : ModuleParserState := {}
   -- `parseHeader` builds an environment, which takes as long as a short proof.
   if ["import", "module", "prelude"].any (text.contains ·) then
-    let (header, start, _) ← parseHeader input
-    (result, position) := ({ result with dropped := #[spanOf header.raw] }, start)
+    let (header, start, log) ← parseHeader input
+    result := { result with dropped := #[spanOf header.raw], messages := log.toList.toArray }
+    position := start
   let mut cursor := 0
   repeat
     let mut parsed := parse input result.state position

@@ -20,7 +20,10 @@ def checkAxioms (problem : Problem) (env : Environment) (added : Array ConstantI
       reject .sorry s!"`{privateToUserName info.name}` uses `sorry`"
   checkAllowed problem used
   if used.contains ``sorryAx then
-    reject .conditional "the proof rests on another declaration that is still a `sorry`"
+    let cited := added.flatMap (·.getUsedConstantsAsSet.toArray) |>.filter problem.start.env.contains
+    let opened ← cited.findM? fun name => return (← runCore env (collectAxioms name)).contains ``sorryAx
+    let culprit := opened.elim "another declaration" (s!"`{privateToUserName ·}`")
+    reject .conditional s!"the proof rests on a `sorry`, through {culprit}"
 
 def findTarget (problem : Problem) (env : Environment) (added : Array ConstantInfo)
     (target : ConstantInfo) : CheckM ConstantInfo := do

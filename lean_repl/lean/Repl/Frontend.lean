@@ -30,15 +30,15 @@ def parse (input : InputContext) (state : Command.State) (position : ModuleParse
 def Parsed.endsFile (parsed : Parsed) : Bool :=
   parsed.stx.isOfKind ``Command.eoi || parsed.stx.isOfKind ``Command.exit
 
-/-- The name under which an `example` is kept, made unique by a number. -/
+/-- The name under which an `example` is kept, made unique by its file and its place. -/
 def examplePrefix : Name := `oprover_example
 
 /-- Lean forgets an `example` once it is elaborated. As a definition it stays, to be judged. -/
-def nameExamples (stx : Syntax) (number : Nat) : Syntax :=
+def nameExamples (stx : Syntax) (file : String) (number : Nat) : Syntax :=
   if (stx.find? (·.isOfKind ``Command.example)).isNone then stx else
   stx.rewriteBottomUp fun node =>
     if node.isOfKind ``Command.example then
-      let name := examplePrefix.str s!"e{number}_{(spanOf node).start}"
+      let name := examplePrefix.str s!"{file.take 1}{number}_{(spanOf node).start}"
       let id := mkNode ``Command.declId #[mkIdentFrom node[0] name, mkNullNode]
       mkNode ``Command.definition #[node[0], id, node[1], node[2], mkNullNode]
     else node
@@ -52,7 +52,7 @@ def elaborate (cancel : Option IO.CancelToken := none)
   let context : Command.Context := {
     fileName := input.fileName, fileMap := input.fileMap, cmdPos := stx.getPos?.getD 0
     snap? := snapshots, cancelTk? := cancel }
-  let named := nameExamples stx state.nextMacroScope
+  let named := nameExamples stx input.fileName state.nextMacroScope
   let outcome ← (withLogging (Command.elabCommandTopLevel named) context ref).toBaseIO
   if let .error exception := outcome then
     throw (.userError (← exception.toMessageData.toString))

@@ -14,8 +14,10 @@ structure Outline extends Span where
   name : String
   proof : Span
   holes : Array Hole
-  /-- Whether a hole stands for part of a definition, and not for a proof. -/
+  /-- Whether a hole stands for a value, and not for a proof. -/
   lacksData : Bool
+  /-- How many binders its type starts with, those of its section included. -/
+  arity : Nat
   deriving ToJson
 
 structure Problem where
@@ -44,7 +46,7 @@ def targetOf? (step : Step) (hole : Position) : Option ConstantInfo := Id.run do
 def Step.holes (step : Step) : Array Syntax := (nodes step.stx).filter isHole
 
 def lacksData (info : ConstantInfo) : Bool :=
-  !(info matches .thmInfo _) && info.value?.any fun value => Option.isSome <| value.find? fun
+  (info.value? (allowOpaque := info matches .thmInfo _)).any fun value => Option.isSome <| value.find? fun
     | .const ``sorryAx [level] => !level.normalize.isAlwaysZero
     | _ => false
 
@@ -60,7 +62,7 @@ def problemOf? (context : Array Step) (step : Step) (fileMap : FileMap) : Option
   let targets ← step.holes.mapM fun hole => targetOf? step (fileMap.toPosition (hole.getPos?.getD 0))
   let outline : Outline := {
     toSpan := spanOf step.stx, proof := proofSpan step.stx, name := displayName (← targets.back?).name
-    lacksData := targets.any lacksData
+    lacksData := targets.any lacksData, arity := (← targets.back?).type.getForallArity
     holes := step.holes.map fun hole => ⟨spanOf hole, !hole.isOfKind ``Parser.Term.sorry⟩ }
   return { context, declaration := step, targets, outline }
 

@@ -11,6 +11,8 @@ structure Settings where
   feedbackCharacters : Nat
   /-- Allowed beside the standard ones. -/
   axioms : Array String
+  /-- Whether those that the problem declares are allowed too. -/
+  problemAxioms : Bool
   /-- Whether one error is feedback enough, so that all after it can be skipped. -/
   firstError : Bool
   reuse : Bool

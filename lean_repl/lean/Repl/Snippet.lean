@@ -26,7 +26,7 @@ def notingHoles (cancel : IO.CancelToken) (holes : IO.Ref (Array Json)) : Elabor
         if isWritten then found.push (context, info) else found
       for (context, info) in found do
         if let some goal ← goalAtHole context info then
-          let hole := Json.mkObj (("goal", toJson goal.pretty) :: positionsOf input info.stx)
+          let hole := Json.mkObj (("goal", toJson goal.pretty.trimAscii.toString) :: positionsOf input info.stx)
           holes.modify fun known => if known.contains hole then known else known.push hole
     return (after, messages)
 
@@ -38,6 +38,10 @@ def messageJson (message : Message) (limit : Nat) : IO Json := do
 
 def runSnippet (elaborator : Elaborator) (limits : Options) (problem : Problem) (text : String) :
     CheckM (Array Json × Bool) := do
+  if text.contains "import" then
+    let (header, _, _) ← parseHeader (mkInputContext text "attempt.lean")
+    for { module, .. } in HeaderSyntax.imports header do
+      if (problem.start.env.getModuleIdx? module).isNone then reject .error s!"unknown module `{module}`"
   let result ← elaborateCommands elaborator problem text
   let added := addedConstants problem.start.env result.state.env
   let hasError := result.messages.any isError
