@@ -52,7 +52,12 @@ class Input:
             return cls(name, (path,))
         pattern = f"{glob.escape(str(path))}/**" if path.is_dir() else str(path)
         found = sorted(filter(Path.is_file, map(Path, glob.glob(pattern, recursive=True))))
-        found = [file for file in found if not _NOT_DATA.fullmatch(file.name)]
+        corpora = {file.parent for file in found if _is_manifest(file) and path.is_dir()}
+        found = [
+            file
+            for file in found
+            if not _NOT_DATA.fullmatch(file.name) and corpora.isdisjoint(file.parents)
+        ]
         # Beside rows or Lean, prose is only about them.
         for kinds in ((*TABLES, ".lean"), DOCUMENTS):
             if files := tuple(file for file in found if suffix(file) in kinds):
@@ -113,6 +118,11 @@ def blaming(name: str) -> Iterator[None]:
     except Exception as error:  # Each library of readers has errors of its own.
         cause = " ".join((str(error) or repr(error)).split())
         raise UserError(f"cannot read {name}: {cause}") from error
+
+
+def _is_manifest(file: Path) -> bool:
+    """Of a corpus, which may lie in the folder that it is built from."""
+    return file.name == "manifest.json" and (file.parent / "statements").is_dir()
 
 
 def _open(file: Path) -> Any:

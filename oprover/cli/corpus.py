@@ -43,7 +43,7 @@ async def add(options: Namespace) -> None:
     for source, traced in [inputs_of(name, hub, options.project) for name in options.inputs]:
         provenance = _provenance(options, source)
         provenance["lean_version"] = options.lean_version
-        checker = checker_for((source.files or [Path("hub")])[0], options)
+        checker = checker_for((source.files or [Path("hub")])[0], options, problem_axioms=False)
         adding = Adding(intake, checker, reading, provenance, options.trust, options.benchmark)
         _tell(source.name, report := await adding.run(source, traced))
         if not report.is_fruitful:
@@ -68,6 +68,8 @@ async def mine(options: Namespace) -> None:
             name = options.origin or project.resolve().name
             origin = Provenance(origin=name, licence=options.licence)
             _tell(name, await mine_project(intake, checker.toolchain, project, roots, origin))
+        elif options.origin or options.licence:
+            raise UserError("Lean's library has its own origin and licence: drop those options")
         else:
             roots = roots or list(LIBRARY_MODULES)
             _tell(" ".join(roots), await mine_library(intake, checker.toolchain, roots))
@@ -95,7 +97,8 @@ async def prove(options: Namespace) -> None:
 
     corpus = Corpus.existing(options.corpus)
     strategy = strategy_for(options, assists_a_model=False)
-    async with checker_for(Path("here"), options) as checker, strategy.solver(checker) as opened:
+    checker = checker_for(Path("here"), options, problem_axioms=False)
+    async with checker, strategy.solver(checker) as opened:
         solver, name = opened
         made = Provenance(origin="prove", lean_version=checker.toolchain.version, policy=name)
         job = Proving(Intake(corpus), solver, made, screens=not options.no_screen)

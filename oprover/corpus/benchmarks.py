@@ -7,11 +7,12 @@ import numpy as np
 from oprover.corpus.prints import NEAR, Prints, prints_of_texts, similarity
 from oprover.corpus.rows import BenchmarkProblem
 from oprover.problems.fingerprint import fingerprint
-from oprover.problems.theorem import statements_in
+from oprover.problems.lexer import THEOREMS
+from oprover.problems.theorem import statements_in, theorems
 
 
 class Benchmarks:
-    """Looser than the test for duplicates: only the numbers and the relations must be the same."""
+    """Looser than the test for duplicates: to lose a theorem costs less than to leak one."""
 
     def __init__(self, problems: Sequence[BenchmarkProblem]) -> None:
         self._problems = problems
@@ -23,13 +24,23 @@ class Benchmarks:
     def among(self, prints: Prints) -> Iterator[tuple[int, BenchmarkProblem]]:
         """The index of each statement that is one of the problems, with that problem."""
         own = self._prints
-        for index in np.flatnonzero(np.isin(prints["facts"], own["facts"])).tolist():
+        may_be = np.isin(prints["facts"], own["facts"]) | np.isin(prints["bag"], own["bag"])
+        for index in np.flatnonzero(may_be).tolist():
             found = prints[index]
-            candidates = np.flatnonzero(own["facts"] == found["facts"])
-            scores = similarity(own["sketch"][candidates], found["sketch"])
-            scores += own["shape"][candidates] == found["shape"]
+            scores = (own["bag"] == found["bag"]).astype(float)
+            alike = own["facts"] == found["facts"]
+            scores[alike] += similarity(own["sketch"][alike], found["sketch"])
+            scores += own["shape"] == found["shape"]
             if scores.max() >= NEAR:
-                yield index, self._problems[int(candidates[scores.argmax()])]
+                yield index, self._problems[int(scores.argmax())]
+
+    def first_in(self, source: str) -> tuple[int, BenchmarkProblem] | None:
+        """The first problem that a Lean text declares, and where."""
+        if not self or not any(keyword in source for keyword in THEOREMS):
+            return None
+        found = theorems(source)
+        matches = self.among(prints_of_texts([one.statement for one in found]))
+        return next(((found[index].start, problem) for index, problem in matches), None)
 
     def are_stated_in(self, text: str) -> bool:
         return bool(self) and any(self.among(prints_of_texts(list(statements_in(text)))))

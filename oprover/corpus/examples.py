@@ -8,7 +8,7 @@ from typing import Any
 from oprover.corpus.benchmarks import Benchmarks
 from oprover.corpus.lessons import taught_reply
 from oprover.corpus.repairs import repair_lesson
-from oprover.corpus.rows import Proof, Repair, Statement
+from oprover.corpus.rows import Proof, Repair, Statement, identify
 from oprover.corpus.selection import Mask, is_flagged, originals
 from oprover.corpus.store import Corpus
 from oprover.corpus.table import Table
@@ -56,7 +56,7 @@ class Examples:
             batch = [
                 (proof, goal, known)
                 for proof, goal, known in batch
-                if not (proof.trusted and self.verified_only)
+                if not (proof.trusted and (self.verified_only or self._is_verified_too(proof)))
                 and not self._benchmarks.are_lemmas_of(proof.code)
             ]
             found = self.retrieve(
@@ -78,6 +78,9 @@ class Examples:
                 about = map(_about, rows, statements, labels, strict=True)
                 yield list(zip(rows, goals, about, strict=True))
                 bar.update(len(batch))
+
+    def _is_verified_too(self, proof: Proof) -> bool:
+        return bool(self.corpus.proofs.find([identify(proof.statement, proof.code)])[0] >= 0)
 
     def _labels(self, statements: Any) -> Sequence[Any]:
         if not len(labels := self.corpus.labels):

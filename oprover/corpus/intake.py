@@ -28,13 +28,15 @@ class Intake:
         # All under the lock, so that two writers cannot both add the first of a kind.
         with corpus.locked():
             new = corpus.statements.unseen([row for row in rows if isinstance(row, Statement)])
-            prints = prints_of(new, {row.id: row.text for row in others if isinstance(row, Source)})
+            sources = [row for row in others if isinstance(row, Source)]
+            prints = prints_of(new, {row.id: row.text for row in sources})
             problems = corpus.benchmarks.unseen(
                 [r for r in rows if isinstance(r, BenchmarkProblem)]
             )
             if len(self._benchmarks) != len(corpus.benchmarks) + len(problems):
                 self._benchmarks = Benchmarks([*corpus.benchmarks, *problems])
             matches = [(new[index].id, found) for index, found in self._benchmarks.among(prints)]
+            matches += _shown_by(new, sources, self._benchmarks)
             flags = _flags([*matches, *self._earlier_matches(problems)])
             marked = self._marked(new, prints)
             added = corpus.add([*others, *marked, *flags], jobs)
@@ -48,9 +50,10 @@ class Intake:
         self, problems: Sequence[BenchmarkProblem]
     ) -> Iterator[tuple[str, BenchmarkProblem]]:
         if problems:
-            matches = dict(Benchmarks(problems).among(self._prints.current()))
+            matches = dict((benchmarks := Benchmarks(problems)).among(self._prints.current()))
             statements = self.corpus.statements.take(list(matches))
             yield from zip((row.id for row in statements), matches.values(), strict=True)
+            yield from _shown_by(self.corpus.statements, self.corpus.sources, benchmarks)
 
     def _marked(self, new: list[Statement], prints: Prints) -> list[Statement]:
         if not new:
@@ -72,6 +75,19 @@ class Intake:
             row if ids[original] == row.id else replace(row, duplicate_of=ids[original])
             for row, original in zip(new, originals.tolist(), strict=True)
         ]
+
+
+def _shown_by(
+    statements: Iterable[Statement], sources: Iterable[Source], benchmarks: Benchmarks
+) -> Iterator[tuple[str, BenchmarkProblem]]:
+    """Those whose context, which prompts and exports show, holds a problem."""
+    # A mined file has a name, and is never shown.
+    leaks = {
+        one.id: at for one in sources if not one.name and (at := benchmarks.first_in(one.text))
+    }
+    for row in statements if leaks else ():
+        if (leak := leaks.get(row.source)) and leak[0] < row.start:
+            yield row.id, leak[1]
 
 
 def _flags(matches: Iterable[tuple[str, BenchmarkProblem]]) -> list[Flag]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from oprover.corpus import terms
+from oprover.corpus.benchmarks import Benchmarks
 from oprover.corpus.entries import Entries
 from oprover.corpus.retrieval import Method, Retrieval
 from oprover.corpus.rows import Proof
@@ -83,6 +84,7 @@ class Memory:
         with self._lock:
             self._corpus.refresh()
             self._entries.update()
+            self._benchmarks = Benchmarks(list(self._corpus.benchmarks))
             for index, size in self._indexes.items():
                 index.reload()
                 missing = self._entries.array["statement"][len(index) :]
@@ -123,7 +125,8 @@ class Memory:
         queries = [_searchable(goal.statement) for goal in goals]
         chosen = search(list(self._indexes), queries, count, choose)
         proofs = iter(self._corpus.proofs.take([proof for one in chosen for proof in one]))
-        return [[next(proofs) for _ in one] for one in chosen]
+        found = ([next(proofs) for _ in one] for one in chosen)
+        return [[p for p in one if not self._benchmarks.are_lemmas_of(p.code)] for one in found]
 
     def retrieve(self, goals: Sequence[Goal], count: int, max_characters: float) -> list[list[str]]:
         return [[p.code for p in found] for found in self.search(goals, count, max_characters)]

@@ -17,14 +17,14 @@ from oprover.files import replacing
 from oprover.problems.fingerprint import digest, fingerprint, scopes
 
 # Raise it with any change to how a statement is fingerprinted.
-VERSION = f"1.{RMinHash.ALGORITHM_VERSION}"
+VERSION = f"2.{RMinHash.ALGORITHM_VERSION}"
 NEAR = 0.7
 """The least Jaccard similarity of near duplicates, over runs of three tokens."""
 
 _PERMUTATIONS = 64
-# `meaning` and `near` take in the definitions of the context. `shape` and `facts` do not.
+# `meaning` and `near` take in the definitions of the context. The others do not.
 _PRINT = np.dtype(
-    [(name, "u8") for name in ("meaning", "near", "shape", "facts")]
+    [(name, "u8") for name in ("meaning", "near", "shape", "bag", "facts")]
     + [("sketch", "u1", _PERMUTATIONS)]
 )
 
@@ -37,8 +37,8 @@ def prints_of_texts(texts: Sequence[str]) -> Prints:
         found = list(map(fingerprint, texts[start : start + 1024]))
         chunk = prints[start : start + 1024]
         chunk["meaning"] = [one.exact for one in found]
-        chunk["near"] = chunk["shape"] = [one.shape for one in found]
-        chunk["facts"] = [one.facts for one in found]
+        for key in ("near", "shape", "bag", "facts"):
+            chunk[key] = [getattr(one, key) for one in found]
         shingles = [one.shingles for one in found]
         sketches = RMinHash.digests_from_token_sets(shingles, _PERMUTATIONS, 0)
         chunk["sketch"] = np.array(sketches, np.uint32) % 251

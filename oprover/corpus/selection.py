@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from oprover.corpus.prints import CorpusPrints
 from oprover.corpus.store import Corpus
 from oprover.corpus.table import Table
 
@@ -24,11 +25,18 @@ def is_duplicate(corpus: Corpus) -> Mask:
 
 
 def is_flagged(corpus: Corpus) -> Mask:
-    return _shared_with_duplicates(corpus, mentioned_in(corpus, corpus.flags))
+    """A flag holds for the same statement in other words, but not for one that is only near it."""
+    if not (mask := mentioned_in(corpus, corpus.flags)).any():
+        return mask
+    meanings = CorpusPrints(corpus).current()["meaning"]
+    return np.isin(meanings, meanings[mask])
 
 
 def is_proved(corpus: Corpus) -> Mask:
-    return _shared_with_duplicates(corpus, mentioned_in(corpus, corpus.proofs))
+    if not (mask := mentioned_in(corpus, corpus.proofs)).any():
+        return mask
+    first = originals(corpus)
+    return np.isin(first, first[mask])
 
 
 def pool(corpus: Corpus) -> Mask:
@@ -44,10 +52,3 @@ def originals(corpus: Corpus) -> NDArray[np.int64]:
     while (first != first[first]).any():
         first = first[first]
     return first
-
-
-def _shared_with_duplicates(corpus: Corpus, mask: Mask) -> Mask:
-    if not mask.any():
-        return mask
-    first = originals(corpus)
-    return np.isin(first, first[mask])

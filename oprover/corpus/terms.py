@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from oprover.problems.fingerprint import clauses_of
+from oprover.problems.clauses import clauses_of
 from oprover.problems.theorem import statement_name
 
 # Raise it with any change to the terms.

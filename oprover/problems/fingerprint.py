@@ -5,31 +5,31 @@ from dataclasses import dataclass
 
 from xxhash import xxh3_64_intdigest
 
-from oprover.problems.lexer import CLOSING, HEADER, OPENING, THEOREMS, commands, tokens
+from oprover.problems.clauses import BINDERS, GREEDY, Clause, clauses_of, words_of
+from oprover.problems.lexer import HEADER, THEOREMS, commands, tokens
 
-_SPELLINGS = {
-    **{"ℕ": "Nat", "ℤ": "Int", "ℚ": "Rat", "ℝ": "Real", "ℂ": "Complex", "λ": "fun", "↦": "=>"},
-    **{"->": "→", "<->": "↔", "<=": "≤", ">=": "≥", "/\\": "∧", "\\/": "∨", "in": "∈"},
-    "forall": "∀",
-}
 _NUMBER_TYPES = frozenset({"Nat", "Int", "Rat", "Real", "Complex"})
-_BINDERS = frozenset({"∀", "∃", "∃!", "fun", "∑", "∏", "∫", "⋃", "⋂", "⨆", "⨅", "let"})
 _RELATIONS = frozenset({*"=≠<>≤≥∣∈∉⊆⊂≡¬", "==", "!="})
-_CONNECTIVES = frozenset("→↔∧∨,") | _BINDERS
-# All after one of these is its own, so an arrow there does not end a hypothesis.
-_GREEDY = _BINDERS | {"if", "match", "have", "by"}
-_KEYWORDS = frozenset({*THEOREMS, "def", "instance"})
+_CONNECTIVES = frozenset("→↔∧∨,") | BINDERS
 _OPERATORS = frozenset({*"+-*/%^", "++"})
-
-type Clause = list[str]
+# Datasets open some of these, whatever the problem.
+_USUALLY_OPEN = frozenset({"scoped", "BigOperators", "Real", "Nat", "Topology", "Rat"})
+_ENDS_A_TERM = (_RELATIONS - {"¬"}) | {*"→↔∧∨,⊢"}
+_LOOSE = _RELATIONS | _CONNECTIVES | GREEDY | {":"}
+_UNSAID = _NUMBER_TYPES | {*"():∧↑"}
+_MIRRORED = {">": "<", "≥": "≤"}
 
 
 @dataclass(frozen=True)
 class Fingerprint:
     exact: int
     """Whatever the names, the spacing, and the form and order of the binders."""
+    near: int
+    """Also whatever the unused variables, and the ascriptions and brackets that say nothing."""
     shape: int
-    """Also whatever the type ascriptions, unused variables and brackets that say nothing."""
+    """Also whatever any ascription, coercion or namespace. It may take two theorems for one."""
+    bag: int
+    """Of the symbols in any order, whatever the variables and their types. It errs further."""
     facts: int
     """Of the numbers and relations alone."""
     shingles: list[str]
@@ -40,9 +40,13 @@ def fingerprint(statement: str) -> Fingerprint:
     clauses = clauses_of(statement)
     said = [c for c in clauses if not (len(c) == 2 and c[0] == "_" and c[1] in _NUMBER_TYPES)]
     facts = [t for clause in said for t in clause if t in _RELATIONS or t[0].isdigit()]
+    only_type = _only_type(clauses)
+    unqualified = list(map(_unqualified, said))
     return Fingerprint(
         digest(sorted(map(" ".join, clauses))),
-        digest(sorted(map(_shape, said))),
+        digest(sorted(_plain(clause, only_type) for clause in said)),
+        digest(sorted(map(_shape, unqualified))),
+        digest(sorted(_symbols(unqualified))),
         digest(sorted(facts)),
         [" ".join(one[at : at + 3]) for one in said for at in range(len(one) - 1)],
     )
@@ -53,120 +57,64 @@ def digest(parts: Sequence[str]) -> int:
 
 
 def scopes(source: str) -> list[tuple[int, int]]:
-    """From each place in a source on, a digest of what has been defined. Theorems do not count."""
+    """From each place in a source on, a digest of its definitions and `open`s."""
     found = [(0, 0)]
     for command in commands(source):
-        if command.keyword not in THEOREMS + HEADER and not command.keyword.startswith("#"):
-            words = _words(source[command.start : command.stop])
+        words = []
+        if command.keyword == "open":
+            opened = tokens(source[command.after_keyword : command.stop])
+            words = [name for name in opened if name not in _USUALLY_OPEN]
+        elif command.keyword not in THEOREMS + HEADER and not command.keyword.startswith("#"):
+            words = words_of(source[command.start : command.stop])
+        if words:
             found.append((command.stop, digest([str(found[-1][1]), *words])))
     return found
 
 
-def clauses_of(statement: str) -> list[Clause]:
-    """The conclusion, then each variable and hypothesis. Variables are numbered by use."""
-    words = _words(statement)
-    start = next((index for index, word in enumerate(words) if word in _KEYWORDS), -1) + 1
-    while start < len(words) and words[start] not in OPENING and words[start] != ":":
-        start += 1
-    declared, conclusion = _telescope(words[start:]) if start < len(words) else ([], words)
-    places = {name: index for index, (name, _) in enumerate(declared) if name != "_"}
-    numbers: dict[str, str] = {}
-
-    def renamed(clause: Clause) -> Clause:
-        local: dict[str, str] = {}
-        if not _BINDERS.isdisjoint(clause) or "|" in clause or "//" in clause:
-            clause = list(_with_locals_numbered(clause, local))
-        return [
-            numbers.get(word) or numbers.setdefault(word, f"${len(numbers)}")
-            if word in places
-            else word
-            for word in clause
-        ]
-
-    last = ["⊢", *renamed(conclusion)]
-    types = [renamed(clause) for _, clause in declared]
-    names = (
-        numbers.get(n, "_") if places.get(n) == i else "_" for i, (n, _) in enumerate(declared)
-    )
-    return [last, *([name, *clause] for name, clause in zip(names, types, strict=True))]
+def _only_type(clauses: list[Clause]) -> str | None:
+    kinds = {clause[-1] for clause in clauses[1:] if clause[-1] in _NUMBER_TYPES}
+    return kinds.pop() if len(kinds) == 1 else None
 
 
-def _words(text: str) -> list[str]:
-    return [_SPELLINGS.get(token, token) for token in tokens(text)]
-
-
-def _telescope(words: Clause) -> tuple[list[tuple[str, Clause]], Clause]:
-    """Takes binders, leading `∀`s and leading arrows off the conclusion."""
-    declared: list[tuple[str, Clause]] = []
-    groups = _grouped(words)
-    groups = groups[_declare(groups, ":", declared) or 0 :]
-    while True:
-        heads = [group[0] for group in groups]
-        if heads[:1] == ["∀"] and (taken := _declare(groups[1:], ",", declared)):
-            groups = groups[taken + 1 :]
-        elif "→" in heads and "↔" not in heads and _GREEDY.isdisjoint(heads[: heads.index("→")]):
-            declared.append(("_", _bare(groups[: heads.index("→")])))
-            groups = groups[heads.index("→") + 1 :]
-        else:
-            return declared, _bare(groups)
-
-
-def _declare(groups: list[Clause], end: str, declared: list[tuple[str, Clause]]) -> int | None:
-    """Reads binders up to `end`. Returns how many groups they take, or None for `∀ x > 0`."""
-    if [end] not in groups:
-        return None
-    binders = groups[: groups.index([end])]
-    count = len(binders) + 1
-    if [":"] in binders:
-        binders = [["(", *(word for group in binders for word in group), ")"]]
-    if any(len(group) == 1 and not _is_name(group[0]) for group in binders):
-        return None
-    for group in binders:
-        inside = group[1:-1] if len(group) > 1 else group
-        colon = inside.index(":") if ":" in inside else len(inside) * (group[0] != "[")
-        if not all(map(_is_name, inside[:colon])):
-            colon = 0
-        kind = inside[colon + 1 :] if colon else inside
-        declared += [(name, kind) for name in inside[:colon] or ["_"]]
-    return count
-
-
-def _grouped(words: Clause) -> list[Clause]:
-    """Each outermost pair of brackets with what it holds, and each other word alone."""
-    groups, depth, start = [], 0, 0
-    for index, word in enumerate(words, start=1):
-        if word in OPENING:
-            depth += 1
-        elif word in CLOSING:
-            depth -= 1
-        if depth <= 0:
-            groups.append(words[start:index])
-            start, depth = index, 0
-    return groups + [words[start:]] * (start < len(words))
-
-
-def _bare(groups: list[Clause]) -> Clause:
-    if len(groups) == 1 and groups[0][0] == "(":
-        return groups[0][1:-1]
-    return [word for group in groups for word in group]
-
-
-def _with_locals_numbered(clause: Clause, local: dict[str, str]) -> Iterator[str]:
-    is_binding, count = False, 0
+def _plain(clause: Clause, only_type: str | None) -> str:
+    """Without the ascriptions of `only_type`, and the brackets around an atom or a whole side."""
+    if "(" not in clause:
+        return " ".join(clause)
+    kept: Clause = []
+    opened: list[int] = []
     for index, word in enumerate(clause):
-        after = clause[index + 1 : index + 3]
-        if is_binding and _is_name(word):
-            local[word] = f"%{(count := count + 1)}"
-        elif word == ")" and after[:1] == ["("] and ":" in clause[index + 2 : index + 6]:
-            is_binding = True  # The next group of `∀ (a : A) (b : B)`.
-        elif word != "(":
-            is_set = word == "{" and after[1:] in (["|"], [":"])
-            is_binding = word in _BINDERS or is_set
-        yield local.get(word, word)
+        if word == "(":
+            opened.append(len(kept))
+        elif word == ")" and opened:
+            start = opened.pop()
+            if len(kept) - start == 4 and kept[-2:] == [":", only_type] and kept[-3].isdigit():
+                del kept[-2:]
+            neighbours = {*kept[start - 1 : start][start == 1 :], *clause[index + 1 : index + 2]}
+            is_side = neighbours <= _ENDS_A_TERM and _LOOSE.isdisjoint(kept[start + 1 :])
+            if is_side or len(kept) - start == 2:
+                del kept[start]
+                continue
+        kept.append(word)
+    return " ".join(kept)
 
 
-def _is_name(word: str) -> bool:
-    return word[0].isalpha() or word[0] in "_«"
+def _unqualified(clause: Clause) -> Clause:
+    """`Nat.gcd` as `gcd`."""
+    kept: Clause = []
+    for word in clause:
+        if word[0] == "." and word[1:] and kept and kept[-1][0].isupper():
+            kept[-1] = word[1:]
+        else:
+            kept.append(word)
+    return kept
+
+
+def _symbols(clauses: list[Clause]) -> Iterator[str]:
+    for name, *words in clauses:
+        for word in words if name[0] != "$" else ():
+            is_variable = word[0] in "$%" if word[1:] else word.isalpha()
+            if word not in _UNSAID:
+                yield "_" if is_variable else _MIRRORED.get(word, word)
 
 
 def _shape(clause: Clause) -> str:

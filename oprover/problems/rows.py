@@ -4,13 +4,16 @@ import re
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from itertools import chain, islice
+from pathlib import Path
 from typing import Any
 
 from lean_repl import normalize
 from oprover.errors import UserError
 from oprover.problems.lexer import THEOREMS, blanked, commands, has_hole
 from oprover.problems.theorem import Theorem, last_theorem, theorems
-from oprover.records import Record
+from oprover.records import Record, suffix
 
 # For each role, the columns that fill it, the likeliest first.
 COLUMNS = {
@@ -25,6 +28,7 @@ COLUMNS = {
 }
 MATHLIB_HEADER = "import Mathlib\n\nopen BigOperators Real Nat Topology\n\n"
 
+_ROWS_TO_FIND_A_COLUMN_IN = 1000
 _NEEDS_MATHLIB = re.compile(r"[ℕℤℚℝℂ∑∏∫√]|\b(?:Finset|Real)\.")
 _OPEN_ANSWER = re.compile(r"(\babbrev \S+_solution\b(?:(?!:=).)*:=\s*)sorry\s*--([^\n]*)", re.S)
 
@@ -66,11 +70,16 @@ class Reading:
             raise UserError(f"{min(unknown)} is no role of a column: use {', '.join(COLUMNS)}")
 
     def __call__(self, records: Iterable[Record]) -> Iterator[Posed | Refusal]:
-        for record in _with_steps_joined(records):
+        first = list(islice(records := iter(records), _ROWS_TO_FIND_A_COLUMN_IN))
+        known = {name for record in first for name in record.fields}
+        for role, name in self.columns.items():
+            if known and name.strip().lower() not in known:
+                raise UserError(f"--column {role}={name}: the columns are {sorted(known)}")
+        for record in _with_steps_joined(chain(first, records)):
             try:
                 if record.fault:
                     raise BadRow(record.fault)
-                if record.file.lower().removesuffix(".gz").endswith(".lean"):
+                if _is_lean(record.file):
                     yield from self._of_file(record)
                 else:
                     yield self._of_row(record)
@@ -84,9 +93,9 @@ class Reading:
         values = [one for cell in cells for one in (cell if isinstance(cell, list) else [cell])]
         if role == "name":
             values = [str(value) for value in values if value is not None]
-        # NaN is how pandas writes an empty cell.
-        if wrong := [v for v in values if not isinstance(v, str | None) and v == v]:
-            raise BadRow(f"its {role} is not text: {repr(wrong[0])[:60]}")
+        # A less likely column may mean something else. NaN is how pandas writes an empty cell.
+        elif not isinstance(own := record.fields.get(names[0]), str | list | None) and own == own:
+            raise BadRow(f"its {role} is not text: {repr(own)[:60]}")
         return [normalize(value) for value in values if isinstance(value, str) and value.strip()]
 
     def text(self, record: Record, role: str, also: Sequence[str] = ()) -> str:
@@ -163,6 +172,11 @@ def own_proof(theorem: Theorem) -> tuple[str, ...]:
 
 def script(steps: Iterable[str]) -> str:
     return "\n".join(textwrap.dedent(step).strip() for step in steps)
+
+
+@lru_cache(maxsize=1)
+def _is_lean(file: str) -> bool:
+    return suffix(Path(file)) == ".lean"
 
 
 def _usual_header(text: str) -> str:

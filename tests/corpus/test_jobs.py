@@ -179,3 +179,37 @@ def test_a_run_trains_on_a_named_snapshot(job, oprover, tmp_path):
         json.loads((run / "summary.json").read_text())["steps"]["library"]["snapshot"] == snapshot
     )
     assert "half" not in [row.name for row in Corpus(run / "corpus").statements]
+
+
+@pytest.mark.parametrize("order", [list, reversed])
+def test_a_benchmark_leaks_through_no_context_and_no_lemma(order, job, oprover, tmp_path):
+    texts = [f"theorem {name} : {n} < 9 := by omega" for n, name in enumerate(["a", "z", "user"])]
+    job.save("F.lean", texts[0], f"{HALF} := by omega", texts[1])
+    job.save("r.jsonl", {"proof": f"{HALF} := by omega\n{texts[2]}"})
+    job.save("bench.jsonl", {"problem": HALF})
+    for line in order([("bench.jsonl", "--benchmark"), ("F.lean", "r.jsonl", "--trust")]):
+        job("add", *line)
+    job("export", "--references", 5, "--output", "out.jsonl")
+    assert "half" not in (tmp_path / "out.jsonl").read_text()
+    assert oprover("search", "5 < 9", "--corpus", tmp_path / "c").stdout.count("theorem") == 1
+
+
+def test_a_files_own_axiom_and_a_broken_proof_cost_only_their_theorems(job):
+    job.save(
+        "F.lean",
+        "axiom cheat : False\ntheorem a : 1 = 3 := cheat.elim",
+        "theorem b : 1 = 2 := by\n  omega\ntheorem c : 2 = 1 := b.symm\ntheorem d : 9 = 9 := rfl",
+    )
+    job("add", ".")
+    assert [proof.code for proof in job.corpus().proofs] == ["theorem d : 9 = 9 := rfl"]
+    assert "rejected 3" in job("add", ".", "--licence", "MIT")
+
+
+def test_trusted_proofs_can_be_verified_later(job):
+    other = {"statement": "theorem no : 3 = 4", "proof": "theorem yes : True := trivial"}
+    rows = job.save("r.jsonl", {"proof": f"{SWAP} := by omega"}, other)
+    assert "the columns are" in job("add", rows, "--column", "proof=typo", status=2)
+    assert "rejected 1" in job("add", rows, "--trust")
+    job("add", rows)
+    assert [proof.trusted for proof in job.corpus().proofs] == [True, False]
+    assert job("export", "--output", "out").startswith("1 rows")

@@ -39,3 +39,31 @@ def test_any_text_is_cut_without_loss(text):
     assert parse_reply(text).code.strip() in text
     if theorem := last_theorem(text):
         assert text.startswith(theorem.context + theorem.statement + theorem.proof)
+
+
+def claim(text):
+    return fingerprint(f"theorem t (f : Nat → Nat) (a b c d e : Nat) : {text}")
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("f (a + 1) = b", "f a + 1 = b"),
+        ("¬ (a = 1 ∧ b = 1)", "¬ a = 1 ∧ b = 1"),
+        ("(1 : Rat) / 2 * 2 = 0", "(1 : Nat) / 2 * 2 = 0"),
+        ("a * (b + (c + d)) * e = 1", "a * (b + (c + d) * e) = 1"),
+        ("(a = 1 ∨ b = 1) ∧ c = 1", "a = 1 ∨ b = 1 ∧ c = 1"),
+        ("Nat.gcd a b = 1", "Int.gcd a b = 1"),
+    ],
+)
+def test_brackets_and_ascriptions_that_matter_keep_theorems_apart(one, other):
+    assert claim(one).near != claim(other).near
+
+
+def test_idle_ones_do_not():
+    assert claim("(a + b) = (2 : Nat) * (c)").near == claim("a + b = 2 * c").near
+
+
+@pytest.mark.parametrize("other", ["4 < a → 7 = gcd a b", "(a > 4) → Nat.gcd a b = 7"])
+def test_a_benchmark_is_known_when_turned_around(other):
+    assert claim(other).bag == claim("a > 4 → Nat.gcd a b = 7").bag

@@ -1,8 +1,9 @@
 """`corpus add`: statements and proofs from datasets, Lean files and LeanDojo."""
 
 import asyncio
+import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -19,13 +20,16 @@ from oprover.corpus.rows import (
     identify,
 )
 from oprover.problems.benchmarks import published_input
+from oprover.problems.fingerprint import fingerprint
 from oprover.problems.leandojo import LeanDojo
-from oprover.problems.lexer import commands, has_hole, tokens
+from oprover.problems.lexer import THEOREMS, commands, has_hole, tokens
 from oprover.problems.rows import Posed, Reading, Refusal
-from oprover.problems.theorem import Theorem
+from oprover.problems.theorem import Theorem, last_theorem, theorems
 from oprover.prover.goal import Goal
 from oprover.prover.reply import parse_reply
 from oprover.records import Input
+
+_ERROR_LINE = re.compile(r"^problem\.lean:(\d+):\d+: error", re.MULTILINE)
 
 
 def inputs_of(
@@ -70,9 +74,12 @@ class Adding:
         if self.as_benchmark:
             text = posed.theorem.statement
             return [BenchmarkProblem(id=identify(text), name=posed.name, text=text, **provenance)]
+        theorem = posed.theorem
         if posed.proofs and not self.trust:
             provenance["lean_version"] = (await self._lean()).toolchain.version
-        source, statement = rows_of(posed.theorem, posed.name, posed.informal, provenance)
+            if any(keyword in theorem.context for keyword in THEOREMS):
+                theorem = await _with_sound_context(theorem, await self._lean())
+        source, statement = rows_of(theorem, posed.name, posed.informal, provenance)
         made: list[Row | Refusal] = [source, statement]
         goal = Goal(statement.id, source.text, statement.start, statement.text)
         for proof in posed.proofs:
@@ -83,8 +90,8 @@ class Adding:
         attempt = goal.attempt(text)
         code = _without_context(attempt, goal)
         if self.trust:
-            if has_hole(code):
-                return [Refusal(posed.file, posed.line, "its proof holds a `sorry`")]
+            if fault := _plain_fault(code, goal.statement):
+                return [Refusal(posed.file, posed.line, fault)]
         elif self.intake.corpus.proofs.find([identify(goal.name, code)])[0] >= 0:
             return []
         else:
@@ -94,7 +101,8 @@ class Adding:
                 reason = f"its proof is not verified ({verdict.reason}): {verdict.feedback[:1000]}"
                 return [kind(posed.file, posed.line, reason.rstrip())]
             code = verdict.proof.code
-        key, reply = identify(goal.name, code), posed.reply or None
+        # A trusted proof has an id of its own, so that it can be verified later.
+        key, reply = identify(goal.name, code, *["trusted"] * self.trust), posed.reply or None
         return [
             Proof(
                 id=key,
@@ -105,6 +113,30 @@ class Adding:
                 **provenance,
             )
         ]
+
+
+def _plain_fault(code: str, statement: str) -> str:
+    """What can be seen without Lean."""
+    if has_hole(code):
+        return "its proof holds a `sorry`"
+    if statement in code or not (theorem := last_theorem(code)):
+        return ""
+    is_same = fingerprint(theorem.statement).shape == fingerprint(statement).shape
+    return "" if is_same else "its proof words the statement otherwise: add it without --trust"
+
+
+async def _with_sound_context(theorem: Theorem, checker: Checker) -> Theorem:
+    """With `sorry` for each earlier proof that fails, so that it costs only what rests on it."""
+    while error := _ERROR_LINE.search((await Goal.of(theorem).compiles(checker)).feedback):
+        context = theorem.context
+        earlier = [t for t in theorems(context) if context.count("\n", 0, t.start) < int(error[1])]
+        if not earlier or earlier[-1].lacks_proof or context.count("\n") < int(error[1]):
+            break
+        start = earlier[-1].start + len(earlier[-1].statement)
+        mended = f"{context[:start]} := sorry{context[start + len(earlier[-1].proof) :]}"
+        source = mended + theorem.source[theorem.start :]
+        theorem = replace(theorem, source=source, start=len(mended))
+    return theorem
 
 
 def rows_of(
