@@ -15,9 +15,14 @@ def api_key() -> str | None:
     return key
 
 
-def without_keys(text: str) -> str:
-    """A server's complaint may quote the key that it was sent."""
-    return text.replace(key, "[key]") if (key := api_key()) else text
+def without_keys(text: str, shortest: int = 1) -> str:
+    """A server may quote the key that it was sent."""
+    return text.replace(key, "[key]") if len(key := api_key() or "") >= shortest else text
+
+
+def storable(reply: str) -> str:
+    """With no half of a surrogate pair and no key. A stand-in such as `EMPTY` may well be Lean."""
+    return without_keys(reply.encode(errors="replace").decode(), shortest=16)
 
 
 def is_url(name: str) -> bool:

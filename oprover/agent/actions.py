@@ -18,7 +18,7 @@ from oprover.tasks import together
 _ACTIONS = (
     Tool("spawn", ("description",), ("summary",)),
     Tool("write_whiteboard", ("whiteboard",)),
-    Tool("write_item", ("slug",), ("content", "format")),
+    Tool("write_item", ("slug",), ("content", "format", "delete")),
     Tool("read_items", ("slugs",)),
     Tool("read_theorem"),
     Tool("literature_search", ("query",), ("context",)),
@@ -112,6 +112,8 @@ class Actions:
             rule = f"up to {_LONGEST_SLUG} letters, digits, `-`, `_` and `.`, nested with `/`"
             return Done(key, title, f"Not written: a slug is {rule}.")
         old = {name: "" for name in (stem, stem + LEAN) if name in self._state.items}
+        if not content and given.get("delete", "").strip().lower() != "true":
+            return Done(key, title, "Not written: it has no `content`.")
         if not content:
             return Done(key, title, "Deleted." if old else "There is no such item.", items=old)
         if slug == stem and not given.get("format", "").strip().lower().startswith("lean"):

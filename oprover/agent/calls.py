@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from oprover.agent.events import Call
+from oprover.credentials import storable
 from oprover.policy.dialogue import Draft, NativeCall
 
 _CALL = re.compile(
@@ -14,12 +15,9 @@ _CALL = re.compile(
 )
 _ARGUMENT = re.compile(r"<(\w+)>(.*?)</\1>", re.DOTALL)
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|[a-zA-Z]\w*|.)", re.DOTALL)
-# They start as JSON's line breaks and tabs do.
-_LATEX = re.compile(
-    r"(?:neq|neg|nabla|not|notin|nmid|nleq|ngeq|nexists|newline|to|top|tau|tanh?|theta|times"
-    r"|text[a-z]*|tfrac|tilde|triangle[a-z]*|therefore|rho|right[a-z]*|rangle|rfloor|rceil|rvert)"
-    r"(?![a-zA-Z]|_[a-z]{2})"
-)
+# These start as JSON's line breaks and tabs do. The second kind may also be a line of prose.
+_LATEX = re.compile(r"[rt][a-zA-Z]|n(?:eq|eg|abla|ot|otin|leq|geq|ewline)(?![a-zA-Z]|_[a-z]{2})")
+_LATEX_IN_A_FORMULA = ("ne", "nu", "ni", "nmid", "nexists")
 
 
 @dataclass(frozen=True)
@@ -65,7 +63,7 @@ def _trimmed(text: str) -> str:
 def _native(call: NativeCall) -> Call:
     try:
         arguments = json.loads(_with_latex_escaped(call.arguments) or "{}", strict=False)
-        texts = {key.lower(): _as_text(value) for key, value in arguments.items()}
+        texts = {storable(key).lower(): _as_text(value) for key, value in arguments.items()}
     except (ValueError, AttributeError, RecursionError) as error:
         return Call(call.name, fault=f"its arguments are not a JSON object ({error})")
     return Call(call.name.lower(), texts)
@@ -73,18 +71,20 @@ def _native(call: NativeCall) -> Call:
 
 def _as_text(value: object) -> str:
     parts = value if isinstance(value, list) else [] if value is None else [value]
-    return "\n".join(map(str, parts)).encode(errors="replace").decode()
+    return storable("\n".join(map(str, parts)))
 
 
 def _with_latex_escaped(text: str) -> str:
     r"""Models write `\frac` in JSON where they should write `\\frac`."""
-    dollars = position = 0
+    dollars = brackets = position = 0
 
     def mended(escape: re.Match[str]) -> str:
-        nonlocal dollars, position
+        nonlocal dollars, brackets, position
         dollars += text.count("$", position, position := escape.start())
         word = escape[1]
-        is_latex = _LATEX.match(word) or (word in ("ne", "nu", "ni") and dollars % 2)
+        brackets += (word in "([") - (word in ")]")
+        is_in_formula = dollars % 2 or brackets
+        is_latex = _LATEX.match(word) or (word in _LATEX_IN_A_FORMULA and is_in_formula)
         is_json = word[0] in '"\\/nrt' or re.fullmatch("u[0-9a-fA-F]{4}", word)
         return escape[0] if is_json and not is_latex else f"\\{escape[0]}"
 

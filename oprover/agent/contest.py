@@ -38,6 +38,8 @@ class Contest:
                 ended = await (await self.crew.planner(log, bench, Controls())).run()
         if ended.ending is Ending.ERROR:
             raise UserError(ended.cause)
+        if ended.cause and not log.state.lean_proof:  # Its time went on waiting for the server.
+            return replace(result, standing=Standing.UNKNOWN, feedback=ended.cause), None
         file, credit = log.state.lean_proof, self.method if log.state.lean_proof else None
         reason = Reason.VERIFIED if file else Reason.TARGET_MISSING
         whole = Try(ended.discussion, log.state.tokens, reason, f"See {log.folder.name}.", credit)

@@ -13,6 +13,8 @@ class Controls:
     is_manual: bool = False
     drafts: dict[str, Draft] = field(default_factory=dict)
     """By who is speaking."""
+    trouble: str = ""
+    """Why a call waits for its server, until the next reply."""
     _running: dict[str, asyncio.Task[Any]] = field(default_factory=dict)
     _decision: asyncio.Future[bool] | None = None
 

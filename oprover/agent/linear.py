@@ -20,7 +20,7 @@ async def converse(voice: Voice, bench: Workbench) -> Ended:
         async with voice.budget.spending():
             await _rounds(voice, bench)
     ending = Ending.PROVED if voice.log.state.is_proved else Ending.OUT_OF_BUDGET
-    voice.log.add(ended := Ended(ending, ""))
+    voice.log.add(ended := Ended(ending, "", voice.controls.trouble))
     return ended
 
 

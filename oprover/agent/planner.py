@@ -27,15 +27,15 @@ class Planner:
             async with budget.spending():
                 ending = await self._steps()
         except OutOfBudget:
-            ending = Ending.OUT_OF_BUDGET
+            ending, cause = Ending.OUT_OF_BUDGET, self.voice.controls.trouble
         except UserError as error:
             ending, cause = Ending.ERROR, str(error)
         await self.after_step(log.state.steps[-1])
-        discussion = ""
+        discussion = log.state.discussion
         with suppress(OutOfBudget, UserError):
             if ending is not Ending.ERROR:
                 async with budget.spending(with_reserve=True):
-                    discussion = await self._discussion()
+                    discussion = await self._discussion() or discussion
         log.add(ended := Ended(Ending.PROVED if log.state.is_proved else ending, discussion, cause))
         return ended
 

@@ -27,7 +27,14 @@ class AgentSettings(Settings):
     lean_explore: str | None = None
     template: Path | None = None
     corpus: Path | None = None
+    manual: bool = False
+    # The checker's.
     project: Path | None = None
+    timeout: PositiveFloat = 300
+    memory: PositiveFloat = 6
+    paranoid: bool = True
+    first_error: bool = False
+    allow_axiom: tuple[str, ...] = ()
 
     def model_for(self, role: str) -> str | None:
         worker = self.worker_model or self.model

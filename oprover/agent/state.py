@@ -47,6 +47,8 @@ class RunState:
     tokens: int = 0
     seconds: float = 0
     ended: Ended | None = None
+    discussion: str = ""
+    """The last that was written."""
 
     @property
     def is_complete(self) -> bool:
@@ -75,7 +77,7 @@ class RunState:
             case Told():
                 step.feedback.append(event.text)
             case Ended():
-                self.ended = event
+                self.ended, self.discussion = event, event.discussion
             case Closed():
                 step.closed = event
                 self.steps.append(Step(step.number + 1, self.whiteboard))

@@ -1,11 +1,13 @@
 """One call to a model: within the budget, interruptible, tried again, and logged."""
 
 import json
+import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from oprover.agent.budget import Budget
+from oprover.agent.budget import Budget, OutOfBudget
 from oprover.agent.calls import Tool, as_tags, split_reply
 from oprover.agent.controls import Controls
 from oprover.agent.events import Key, Said
@@ -13,8 +15,9 @@ from oprover.agent.log import RunLog
 from oprover.agent.settings import AgentSettings
 from oprover.policy.base import PromptTooLong, Sampling
 from oprover.policy.dialogue import Dialogue, Draft, ToolsRefused, Turn
-from oprover.policy.http import patiently
+from oprover.policy.http import ServerFault, patiently
 from oprover.prover.macros import Macros
+from oprover.terminal import printable
 
 _USUAL_CONTEXT = 32_768
 _LEAST_REPLY = 64
@@ -87,16 +90,25 @@ class Voice:
             room = self.context(role) - dialogue.count_tokens([*schema_turn, *turns])
             if room < _LEAST_REPLY:
                 raise PromptTooLong
-            async with self.budget.loan(min(room, self.settings.reply_tokens)) as lent:
+            async with self.budget.loan(wanted := min(room, self.settings.reply_tokens)) as lent:
                 drafts.append(draft := Draft())
                 self.controls.drafts[who] = draft
                 await self._stream(dialogue, turns, schemas, lent, draft)
+            self.controls.trouble = ""
+            if tools and draft.is_cut and lent < wanted:
+                raise OutOfBudget  # It is not logged, so that more budget makes this call again.
 
+        ask = partial(patiently, once, outwait_rate_limits=True, tell=self._note)
         try:
-            await patiently(once, outwait_rate_limits=True)
+            await ask()
         except ToolsRefused:
-            await patiently(once, outwait_rate_limits=True)
+            await ask()
         return True
+
+    def _note(self, fault: ServerFault) -> None:
+        if self.controls.trouble != str(fault):
+            logging.warning("Waiting, since %s", printable(str(fault)))
+        self.controls.trouble = str(fault)
 
     async def _stream(
         self,
@@ -117,6 +129,7 @@ class Voice:
         sampling = Sampling(max_tokens=most, temperature=self.settings.temperature, top_p=1)
         try:
             await dialogue.reply(turns, tools, sampling, draft)
+            draft.tokens = max(1, draft.tokens)  # Or empty replies would never use a budget up.
         finally:
             charge()
             self.budget.settle(charged)

@@ -6,10 +6,11 @@ from lean_repl import Checker, Declaration, ProblemError, Reason, Status, Verdic
 from oprover.agent.events import Checked
 from oprover.assist.feedback import messages
 from oprover.errors import UserError
-from oprover.problems.lexer import without_imports
-from oprover.problems.theorem import theorems
+from oprover.problems.lexer import commands, tokens, without_imports
+from oprover.problems.theorem import Theorem, cut, theorems
 
-_END = "theorem _root_.oprover_end : True := "
+_END_NAME = "oprover_end"
+_END = f"theorem _root_.{_END_NAME} : True := "
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Workbench:
         if not targets:
             raise UserError("the Lean statement has no `sorry` to fill")
         for target in targets:
-            if target.lacks_data:
+            if target.lacks_data and not theorems(target.span.of(source)):
                 raise UserError(f"the `sorry` of {target.name} is not a proof: give its value")
         return cls(checker, source, tuple(targets))
 
@@ -41,11 +42,20 @@ class Workbench:
         """What all scratch code follows: the file above its first open theorem."""
         return self.source[: self.targets[0].span.start] if self.targets else self.source
 
+    @property
+    def rest(self) -> str:
+        """If several declarations are open: the file from the first to the last."""
+        return (
+            self.source[len(self.context) : self.targets[-1].span.stop] if self.targets[1:] else ""
+        )
+
     def problem(self, prefix: str = "") -> str:
         return f"{self.context}{prefix}\n{_END}sorry\n"
 
     async def verdict(self, code: str, prefix: str = "") -> Verdict:
         """`prefix` is verified code. A worker elaborates it once, however often it is used."""
+        if _END_NAME in code:  # Lean would stop looking there.
+            return Verdict(Reason.ERROR, f"error: the name `{_END_NAME}` is taken")
         return await self.checker.check(self.problem(prefix), f"{code}\n\n{_END}trivial")
 
     async def check(self, code: str, prefix: str = "") -> Checked:
@@ -68,11 +78,11 @@ class Workbench:
         for number, target in enumerate(self.targets, start=1):
             done += self.source[position : target.span.start]
             position, is_last = target.span.stop, number == len(self.targets)
-            cut = len(code) if is_last else _end_of(target, code)
-            text, complaint = await self._proved(target, done, code[:cut])
+            stop = len(code) if is_last else _end_of(target.span.of(self.source), code)
+            text, complaint = await self._proved(target, done, code[:stop])
             if text is None:
                 return None, f"{target.name}: {complaint}"
-            done, code = done + text, code[cut:]
+            done, code = done + text, code[stop:]
         return done + self.source[position:], ""
 
     async def _proved(self, target: Declaration, context: str, code: str) -> tuple[str | None, str]:
@@ -92,10 +102,23 @@ class Workbench:
             return None, f"its helpers break the rest of the file: {error}"
 
 
-def _end_of(target: Declaration, code: str) -> int:
-    name = target.name.rpartition(".")[2]
-    found = (one for one in theorems(code) if one.name.rpartition(".")[2] == name)
-    return next((one.start + len(one.statement + one.proof) for one in found), 0)
+def _end_of(declaration: str, code: str) -> int:
+    """Of the first command that states the same or, failing that, has the same name."""
+    found = [(command.stop, cut(code, command)) for command in commands(code)]
+    for own in commands(declaration)[-1:]:
+        for key in (_words, _short_name):
+            for stop, one in found:
+                if key(one) == key(cut(declaration, own)):
+                    return stop
+    return 0
+
+
+def _words(theorem: Theorem) -> object:
+    return tokens(theorem.statement)
+
+
+def _short_name(theorem: Theorem) -> object:
+    return theorem.name.rpartition(".")[2]
 
 
 def _explained(verdict: Verdict) -> str:

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Awaitable
 from dataclasses import dataclass
 from functools import partial
 
@@ -9,6 +10,7 @@ from oprover.agent.events import Assigned, Call, Done, Key, Said
 from oprover.agent.state import LEAN
 from oprover.agent.tools import TOOLS, Tools
 from oprover.agent.voice import Exchange, Voice
+from oprover.policy.http import ServerRefusal
 
 _MOST_TURNS = 12
 _RESULT_CHARACTERS = 6000
@@ -26,7 +28,7 @@ class Worker:
     async def report(self, key: Key, lanes: asyncio.Semaphore) -> Done:
         """For the planner. What it stored becomes a Lean item."""
         async with lanes:
-            answer = await self._answer()
+            answer = await _or_its_refusal(self._answer())
             parts, items = [answer or "The worker gave no answer."], {}
             if self._prefix:
                 name = f"step-{key.step}/{self.assigned.key.who.replace(' ', '-')}{LEAN}"
@@ -34,15 +36,15 @@ class Worker:
                 parts.append(f"Lean verified this, now [[{name}]]:\n{self._prefix}")
             verdict = ""
             if answer and self.voice.settings.verifier and not self._is_hurried:
-                review = await self._review(answer)
+                review = await _or_its_refusal(self._review(answer))
                 verdict = ["no verdict", *_VERDICT.findall(review)][-1].lower()
                 parts.append(f"Its verifier ({verdict}):\n{review}")
         title = f"spawn: {self.assigned.summary}" + f" ({verdict})" * bool(verdict)
         return Done(key, title, "\n\n".join(parts), items=items)
 
     async def _answer(self) -> str:
-        voice, own = self.voice, self.assigned.key
-        system = voice.prompts("worker", context=self.tools.bench.context)
+        voice, own, bench = self.voice, self.assigned.key, self.tools.bench
+        system = voice.prompts("worker", context=bench.context, rest=bench.rest)
         turns: list[str | Exchange] = []
 
         def asked() -> list[str | Exchange]:
@@ -103,3 +105,13 @@ class Worker:
             key, "verifier", voice.prompts("verifier"), lambda: [voice.prompts("review", **fields)]
         )
         return said.text or f"It gave no review ({said.end.replace('_', ' ')})."
+
+
+async def _or_its_refusal(text: Awaitable[str]) -> str:
+    """The planner can reword a task. Left to end the run, it would end every resumed one too."""
+    try:
+        return await text
+    except ServerRefusal as refusal:
+        if not refusal.is_about_the_request:
+            raise
+        return f"Nothing: {refusal}"

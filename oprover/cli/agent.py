@@ -24,8 +24,6 @@ async def run(options: Namespace) -> int:
     log, inputs = _run_and_inputs(options)
     state = log.load() if inputs else log.state
     has_screen = not options.headless and sys.stdin.isatty() and sys.stdout.isatty()
-    if options.manual and not has_screen:
-        raise UserError("--manual needs the screen, and so a terminal")
     if options.browse or (state.is_complete and state.ended and inputs in (None, state.inputs)):
         if has_screen:
             from oprover.agent.tui.app import AgentScreen
@@ -34,7 +32,9 @@ async def run(options: Namespace) -> int:
         return _conclude(log)
     options.project = options.project or (options.lean and project_around(options.lean))
     settings = agent_settings_for(options, state.settings)
-    options.project = settings.project
+    if settings.manual and not has_screen:
+        raise UserError("manual mode needs the screen: use a terminal, or pass --no-manual")
+    vars(options).update(settings)
     async with checker_for(options.lean or options.theorem, options) as checker:
         bench = await Workbench.of(checker, (inputs or state.inputs).lean)
         settings = settings.model_copy(
@@ -42,7 +42,7 @@ async def run(options: Namespace) -> int:
         )
         async with Crew.opened(settings, checker, [bench.source]) as crew:
             with log.claimed(inputs):
-                planner = await crew.planner(log, bench, Controls(options.manual))
+                planner = await crew.planner(log, bench, Controls(settings.manual))
                 await (_on_screen if has_screen else _headless)(planner)
     return _conclude(log)
 
@@ -78,7 +78,11 @@ def _conclude(log: RunLog) -> int:
         print(printable(f"proved: {how}; see {log.folder}"))
         return 0
     why = state.ended.ending.replace("_", " ") if state.ended else "unfinished"
-    print(printable(f"not proved: {why}; `oprover agent {log.folder}` resumes"))
+    why += f" ({state.ended.cause})" if state.ended and state.ended.cause else ""
+    more = ""
+    if state.ended and state.ended.ending is Ending.OUT_OF_BUDGET:
+        more = ", given a greater --max-tokens or --max-time"
+    print(printable(f"not proved: {why}; `oprover agent {log.folder}` resumes{more}"))
     return 1
 
 

@@ -14,7 +14,9 @@ def add_agent(agent: argparse.ArgumentParser) -> None:
     agent.add_argument("--proof", type=Path, metavar="FILE", help="an informal proof to formalise")
     agent.add_argument("--output", type=Path, metavar="RUN", help="default: runs/agent-THEOREM")
     agent.add_argument("--headless", action="store_true", help="run without the screen")
-    agent.add_argument("--manual", action="store_true", help="ask before each set of actions")
+    agent.add_argument(
+        "--manual", action=argparse.BooleanOptionalAction, help="ask before each set of actions"
+    )
     agent.add_argument("--browse", action="store_true", help="look at a run, and do not resume it")
     agent.add_argument("--max-tokens", type=count, metavar="N", help="output tokens, of all roles")
     agent.add_argument("--max-time", type=positive, metavar="S", help="default: 14400")
@@ -24,7 +26,8 @@ def add_agent(agent: argparse.ArgumentParser) -> None:
     agent.add_argument("--reply-tokens", type=count, metavar="N", help="default: 8192")
     agent.add_argument("--temperature", type=positive, metavar="T")
     add_crew_options(agent)
-    add_checker_options(agent, seconds=300, paranoid=True)
+    add_checker_options(agent, seconds=300)
+    agent.set_defaults(timeout=None, memory=None, paranoid=None, first_error=None, allow_axiom=None)
 
 
 def add_crew_options(parser: argparse.ArgumentParser) -> None:

@@ -202,3 +202,39 @@ def test_eval_gives_each_method_the_same_budget(method, script, server, oprover,
     assert (summary["solved_by"], summary["pass_at"]) == ({method: 1}, {"1": 0.5})
     assert summary["tokens"] <= 800
     assert (tmp_path / "out" / "proofs" / "main.lean").exists()
+
+
+def test_a_line_of_prose_is_no_latex():
+    arguments = r'{"text": "there\nexists \(a \ne b, \rm d\)"}'
+    [call] = split_reply(Draft(calls={0: NativeCall("t", arguments)}), [Tool("t")])[2]
+    assert call.arguments == {"text": "there\nexists " + r"\(a \ne b, \rm d\)"}
+
+
+def test_a_slip_deletes_nothing_and_a_refused_task_ends_nothing(script, server, run):
+    steps = [
+        [("write_item", {"slug": "a", "content": "Kept."}), ("spawn", {"description": "Go."})],
+        [("write_item", {"slug": "a", "text": "Better."}), ("submit_proof", {"slug": "a"})],
+    ]
+
+    def answer(body):
+        if script.role(body) == "planner":
+            return script.calls(body, *steps[script.step(body) - 1])
+        parts = [{"type": "thinking", "thinking": "PRIVATE"}, {"type": "text", "text": "Fine."}]
+        is_worker = script.role(body) == "worker"
+        return (400, {"error": "filtered"}) if is_worker else [{"content": parts, "end": "stop"}]
+
+    state = run(server(answer, sees_all=True), lean=None)
+    assert (state.proof, state.discussion) == ("Kept.", "Fine.")
+    assert "filtered" in results_of(state.steps[0])[1].text
+
+
+def test_a_spent_run_keeps_its_discussion_and_its_options(script, server, oprover, tmp_path):
+    http = server(
+        lambda body: [*repeat({"content": "a "}, body["max_tokens"]), {"end": "length"}], True
+    )
+    (tmp_path / "T.md").write_text("One is one.")
+    line = ["--model", http.url, "--max-tokens", 30, "--timeout", 7, "--output", "r"]
+    oprover("agent", "T.md", *line, cwd=tmp_path)
+    assert "greater --max-tokens" in oprover("agent", "r", cwd=tmp_path).stdout
+    assert (tmp_path / "r" / "discussion.md").read_text().endswith("a a a\n")
+    assert RunLog(tmp_path / "r").load().settings["timeout"] == 7

@@ -61,3 +61,18 @@ def test_search_finds_definitions_and_theorems_offline(bench, checker, wait):
     search = Search(checker, [own.source])
     assert "answer : Nat" in wait(search("answr", own))
     assert "List.length_reverse" in wait(search("length of the reverse of a list", own))
+
+
+def test_no_code_escapes_its_check(bench, wait):
+    code = "theorem oprover_end : True := trivial\n#exit\ntheorem bad : False := sorry"
+    assert not wait(bench(FALSE).check(code)).is_verified
+
+
+@pytest.mark.parametrize(
+    "first",
+    ["def v : Fin 2 := ⟨1, {}⟩", "example : 1 = 1 := {}", "instance : NeZero 5 := ⟨{}⟩"],
+)
+def test_any_kind_of_declaration_can_be_open(first, bench, wait):
+    file = f"{first}\n\nexample : 2 = 2 := {{}}\n"
+    proved = file.format("by decide", "rfl")
+    assert wait(bench(file.format("sorry", "sorry")).submit(proved)) == (proved, "")

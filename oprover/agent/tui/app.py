@@ -9,7 +9,7 @@ from textual.widgets import Footer, Input, OptionList, Static, Tab, Tabs
 
 from oprover.agent.budget import Budget
 from oprover.agent.controls import Controls
-from oprover.agent.events import Told
+from oprover.agent.events import Configured, Told
 from oprover.agent.log import RunLog
 from oprover.agent.state import PLANNER, summary_of
 from oprover.agent.tui import pages
@@ -141,6 +141,8 @@ class AgentScreen(App[None]):
 
     def action_manual(self) -> None:
         self._controls.is_manual = not self._controls.is_manual
+        settings = self._run_log.state.settings | {"manual": self._controls.is_manual}
+        self._run_log.add(Configured(settings))
 
     def action_reasoning(self) -> None:
         self._shows_reasoning = not self._shows_reasoning
@@ -170,6 +172,8 @@ class AgentScreen(App[None]):
             mode = f"{state.ended.ending.replace('_', ' ')} {state.ended.cause}"
         elif self._controls.is_waiting:
             mode = "waiting: y accepts, n rejects"
+        elif self._controls.trouble:
+            mode = self._controls.trouble
         elif not self._work:
             mode = "unfinished"
         most, seconds = state.settings.get("max_tokens"), state.settings.get("max_time", 0)
