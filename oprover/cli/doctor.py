@@ -3,6 +3,8 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 from lean_repl import Checker, project_around
+from oprover.cli.gpu_trials import trials
+from oprover.errors import UserError
 
 _TRAIN_EXTRA = ("torch", "transformers", "accelerate", "sentence-transformers")
 
@@ -23,7 +25,16 @@ async def run(options: Namespace) -> int:
         print(f"[train]:  lacks {missing.name}; in OProver's folder, run pip install '.[train]'")
     else:
         print(f"devices:  {_devices()}")
-    return 0
+    return _try_gpus() if options.gpu else 0
+
+
+def _try_gpus() -> int:
+    import torch
+
+    if not (gpus := torch.cuda.device_count()):
+        raise UserError("--gpu: torch sees no GPU")
+    results = [trial.run() for trial in trials(gpus)]
+    return 0 if all(results) else 1
 
 
 def _devices() -> str:
