@@ -8,7 +8,7 @@ install: .venv/.installed
 
 .venv/.installed: pyproject.toml .python-version
 	$(PYTHON) -m venv --clear .venv
-	$(BIN)/pip install --no-compile --editable '.[train,deepspeed,ray,dev]'
+	$(BIN)/pip install --editable '.[train,deepspeed,ray,dev]'
 	touch $@
 
 run: install

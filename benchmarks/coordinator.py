@@ -7,6 +7,8 @@ import argparse
 import asyncio
 import json
 import os
+import secrets
+import sys
 import time
 from collections.abc import Sequence
 from itertools import count
@@ -74,7 +76,11 @@ if __name__ == "__main__":
     parser.add_argument("--rollouts", type=int, default=10_000)
     parser.add_argument("--seconds", type=int, default=90)
     options = parser.parse_args()
-    os.environ |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    # Ray reads these when it is imported, so start again with them.
+    if "RAY_AUTH_TOKEN" not in os.environ:
+        on_loopback = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+        token = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
+        os.execve(sys.executable, sys.orig_argv, os.environ | on_loopback | token)
     cluster: Any = Cluster()
     try:
         for _ in range(2):

@@ -1,4 +1,4 @@
-"""Times `oprover serve` under 64 clients beside the local pool, and beside the community REPL.
+"""Times `oprover serve` under 64 clients beside the local pool, and beside its peers.
 
 All have one worker and the same attempts, and start cold. The last line is JSON.
 """
@@ -28,14 +28,14 @@ def local(cases: list[Case]) -> list[bool]:
         return [one.verified for one in checker.check_all((c.problem, c.attempt) for c in cases)]
 
 
-def served(is_strict: bool, cases: list[Case]) -> list[bool]:
+def asked(url: str, is_strict: bool, cases: list[Case]) -> list[bool]:
     verdicts: dict[int, bool] = {}
     queue = enumerate(cases)
 
-    async def client(url: str) -> None:
+    async def client() -> None:
         async with aiohttp.ClientSession(url) as session:
             for number, case in queue:
-                body: Any = {"snippets": [{"id": "", "code": case.context + case.attempt}]}
+                body: Any = {"snippets": [{"id": str(number), "code": case.context + case.attempt}]}
                 if is_strict:
                     body = {"problem": case.problem, "attempt": case.attempt}
                 async with session.post(
@@ -44,15 +44,21 @@ def served(is_strict: bool, cases: list[Case]) -> list[bool]:
                     reply = await got.json()
                 verdicts[number] = reply["verified"] if is_strict else is_valid(reply["results"][0])
 
-    async def clients(url: str) -> None:
-        await asyncio.gather(*(client(url) for _ in range(CLIENTS)))
+    async def clients() -> None:
+        await asyncio.gather(*(client() for _ in range(CLIENTS)))
 
+    asyncio.run(clients())
+    return [verdicts[number] for number in range(len(cases))]
+
+
+def served(is_strict: bool, cases: list[Case]) -> list[bool]:
     command = [sys.executable, "-m", "oprover", "serve", "--port=0", "--workers=1"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         assert server.stdout
-        asyncio.run(clients(server.stdout.readline().strip()))
-        server.terminate()
-    return [verdicts[number] for number in range(len(cases))]
+        try:
+            return asked(server.stdout.readline().strip(), is_strict, cases)
+        finally:
+            server.terminate()
 
 
 def is_valid(result: dict[str, Any]) -> bool:
@@ -63,6 +69,7 @@ def is_valid(result: dict[str, Any]) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--community", type=Path, help="leanprover-community/repl's executable")
+    parser.add_argument("--kimina", metavar="URL", help="a fresh Kimina server with one REPL")
     parser.add_argument("--problems", type=int, default=6)
     options = parser.parse_args()
     contestants: dict[str, Callable[[list[Case]], list[bool]]] = {
@@ -70,6 +77,8 @@ def main() -> None:
         "/api/check": partial(served, False),
         "/api/verdict": partial(served, True),
     }
+    if options.kimina:
+        contestants["kimina"] = partial(asked, options.kimina, False)
     if options.community:
         with BlockingChecker() as checker:
             peer = partial(repl, options.community, checker.toolchain, {})

@@ -15,6 +15,7 @@ trainers=${TRAINERS_PER_NODE:-4}
 launcher=${ACCELERATE_CONFIG:-configs/accelerate/zero3.yaml}
 # The trainers and the servers keep these cores of each node, and Lean gets the rest.
 lean_cores=$((SLURM_CPUS_ON_NODE - ${RESERVED_CORES:-16}))
+((lean_cores > 0)) || { echo 'RESERVED_CORES leaves no core for Lean' >&2; exit 2; }
 port=${RAY_PORT:-6379}
 
 mapfile -t nodes < <(scontrol show hostnames "$SLURM_JOB_NODELIST")
@@ -38,13 +39,16 @@ for name in "${nodes[@]:1}"; do
     on "$name" "${node[@]}" --address "$head:$port" &
 done
 
-launches=()
+declare -A launches
 for rank in "${!nodes[@]}"; do
     on "${nodes[rank]}" accelerate launch --config_file "$launcher" \
         --num_machines "${#nodes[@]}" --num_processes $((trainers * ${#nodes[@]})) \
         --machine_rank "$rank" --main_process_ip "$head" --main_process_port "${TRAIN_PORT:-29500}" \
         scripts/train.py evolve "$recipe" "lean.ray=$head:$port" "$@" --output "$run" &
-    launches+=($!)
+    launches[$!]=$rank
 done
-# The first launch to fail ends the job.
-for _ in "${launches[@]}"; do wait -n; done
+# The first launch to fail ends the job. A Ray node that leaves does not.
+while ((${#launches[@]})); do
+    wait -n -p ended "${!launches[@]}"
+    unset "launches[$ended]"
+done

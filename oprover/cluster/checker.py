@@ -3,20 +3,25 @@
 import asyncio
 import hashlib
 import logging
+import os
+import socket
+import uuid
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, Self
+from urllib.parse import urlsplit
 
 import ray
 from cachetools import LRUCache
-from ray.exceptions import RayError, RayTaskError
+from ray.exceptions import ActorDiedError, RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from lean_repl import Checker, Reason, SetupError, Transcript, Verdict
 from lean_repl.source import Offsets
 from oprover.cluster.link import Link, NodeLost
 from oprover.cluster.node import Node, Request, identity
+from oprover.threads import in_passing_thread
 
 _LOOK_SECONDS = 2
 _TRIES = 3
@@ -39,6 +44,8 @@ class ClusterChecker(Checker):
         super().__init__(1, **options)
         self._address, self._workers_on_a_node = address, workers
         self._options = options | {"project": self.project and self.project.resolve()}
+        meeting_place = [os.environ.get(name) for name in ("MASTER_ADDR", "MASTER_PORT")]
+        self._launch = meeting_place if "LOCAL_RANK" in os.environ else uuid.uuid4()
         self._links: dict[str, Link] = {}
         self._members: dict[str, asyncio.Task[None]] = {}
         self._refusals: dict[str, str] = {}
@@ -51,7 +58,7 @@ class ClusterChecker(Checker):
             self._identity = identity(self)
             self._connect()
             self._resources.push_async_callback(self._leave)
-            self._look()
+            await self._look()
             while self._members.keys() - self._links.keys():
                 await asyncio.sleep(0.05)
             self._members["watch"] = asyncio.create_task(self._watch())
@@ -62,6 +69,10 @@ class ClusterChecker(Checker):
             await self.__aexit__()
             raise
         return self
+
+    @property
+    def has_workers(self) -> bool:
+        return bool(self._links)
 
     async def check(self, problem: str, attempt: str, seconds: float | None = None) -> Verdict:
         verdict: Verdict = await self._ask(
@@ -117,18 +128,21 @@ class ClusterChecker(Checker):
     def _connect(self) -> None:
         if not ray.is_initialized():
             try:
+                if (address := urlsplit(f"//{self._address}")).port:  # Ray would try for minutes.
+                    socket.create_connection((address.hostname, address.port), 10).close()
                 ray.init(
                     self._address,
                     namespace="oprover",
                     logging_level=logging.ERROR,
                     log_to_driver=False,
                 )
-            except (ConnectionError, ValueError, RuntimeError) as error:
+            except (OSError, ValueError, RuntimeError, RayError) as error:
                 raise SetupError(f"cannot reach Ray at {self._address}: {error}") from error
             self._resources.callback(ray.shutdown)
 
-    def _look(self) -> None:
-        nodes = {n["NodeID"]: n for n in ray.nodes() if n["Alive"] and n["Resources"].get("CPU")}
+    async def _look(self) -> None:
+        listed = await in_passing_thread(ray.nodes)
+        nodes = {n["NodeID"]: n for n in listed if n["Alive"] and n["Resources"].get("CPU")}
         for node in nodes.keys() - self._members.keys() - self._refusals.keys():
             self._members[node] = asyncio.create_task(self._member(nodes[node]))
 
@@ -136,7 +150,7 @@ class ClusterChecker(Checker):
         seconds_alone = 0
         while True:
             await asyncio.sleep(_LOOK_SECONDS)
-            self._look()
+            await self._look()
             self._wake()
             seconds_alone = 0 if self._links else seconds_alone + _LOOK_SECONDS
             while self._queue and seconds_alone > _SECONDS_WITHOUT_A_NODE:
@@ -157,23 +171,27 @@ class ClusterChecker(Checker):
             self.workers = sum(link.workers for link in self._links.values())
             self._wake()
             await self._links[key].carry()
-        except (SetupError, RayTaskError) as error:
-            self._refusals[key] = f"{host} is refused: {getattr(error, 'cause', error)}"
-            log.warning("The node %s", self._refusals[key])
-        except RayError:
-            log.warning("Lost the node %s: its checks go to the others", host)
+        except (SetupError, RayError) as error:
+            cannot_start = isinstance(error, ActorDiedError) and key not in self._links
+            if cannot_start or isinstance(error, SetupError | RayTaskError):
+                cause = str(getattr(error, "cause", error)).strip().splitlines()[-1]
+                self._refusals[key] = f"{host} is refused: {cause}"
+                log.warning("The node %s", self._refusals[key])
+            elif key in self._links:
+                log.warning("Lost the node %s: its checks go to the others", host)
         finally:
             self._links.pop(key, None)
             del self._members[key]
 
     def _actor(self, node: str, workers: int) -> Any:
-        """Named by all that it depends on, so that the processes of one run share it."""
-        terms = hashlib.sha256(f"{self.terms} {workers} {self._identity}".encode()).hexdigest()
+        """The processes of one launch share it."""
+        terms = f"{self._launch} {self.terms} {workers}"
         actor: Any = ray.remote(self.node_class)
         return actor.options(
-            name=f"lean-{node[:16]}-{terms[:16]}",
+            name=f"lean-{node[:16]}-{hashlib.sha256(terms.encode()).hexdigest()[:16]}",
             get_if_exists=True,
             num_cpus=0,
+            max_restarts=-1,
             max_concurrency=10_000,
             scheduling_strategy=NodeAffinitySchedulingStrategy(node, soft=False),
         ).remote(self._options | {"workers": workers})

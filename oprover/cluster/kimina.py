@@ -8,7 +8,8 @@ from pydantic import BaseModel, Field, NonNegativeFloat, model_validator
 from lean_repl import Checker, Reason, normalize
 from oprover.problems.lexer import blanked
 
-_START = {"line": 1, "column": 0}
+_AT_THE_START: dict[str, Any] = {key: {"line": 1, "column": 0} for key in ("pos", "endPos")}
+_USES_SORRY = "declaration uses 'sorry'"
 
 
 class Snippet(BaseModel):
@@ -50,12 +51,13 @@ async def result_of(snippet: Snippet, checker: Checker, seconds: float) -> dict[
     if fault and fault.reason in (Reason.CHECKER_FAULT, Reason.CRASH, Reason.MEMORY):
         return result | {"error": fault.feedback.strip()}
     if fault:
-        messages.append(
-            {"severity": "error", "pos": _START, "endPos": _START, "data": fault.feedback}
-        )
-    # The client calls a snippet valid unless this list says otherwise.
-    if transcript.uses_sorry and not sorries:
-        sorries.append({"pos": _START, "endPos": _START, "goal": ""})
+        messages.append(_AT_THE_START | {"severity": "error", "data": fault.feedback})
+    # One client looks for a hole, and another for this warning as older Leans worded it.
+    if transcript.uses_sorry:
+        sorries = sorries or [_AT_THE_START | {"goal": ""}]
+        messages = [one | {"data": one["data"].replace("`sorry`", "'sorry'")} for one in messages]
+        if all(one["data"] != _USES_SORRY for one in messages):
+            messages.append(_AT_THE_START | {"severity": "warning", "data": _USES_SORRY})
     lists = {"messages": messages, "sorries": sorries}
     return result | {"response": {"env": 0, **{key: one for key, one in lists.items() if one}}}
 
@@ -71,7 +73,7 @@ async def old_result_of(code: OldCode, checker: Checker, seconds: float) -> dict
 def imports(code: str) -> list[str]:
     """As for Kimina, any part of Mathlib stands for the whole."""
     names = []
-    words = iter(blanked(code[:20_000]).split())
+    words = (word for word in blanked(code).split() if word != "all")
     for word in words:
         if word == "import":
             name = next(words, "")

@@ -6,6 +6,7 @@ import json
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from functools import partial
 from typing import Any
+from weakref import WeakValueDictionary
 
 from aiohttp import web
 from cachetools import LRUCache
@@ -31,7 +32,8 @@ class Service:
         self.is_draining = False
         self._checker, self._key, self._most = checker, key, most
         self._trusts_problems = trusts_problems
-        self._screened: LRUCache[bytes, asyncio.Task[Verdict | None]] = LRUCache(20_000)
+        self._harmless: LRUCache[bytes, bool] = LRUCache(20_000)
+        self._screening: WeakValueDictionary[bytes, asyncio.Lock] = WeakValueDictionary()
         self._admitted = 0
         self._is_idle = asyncio.Event()
         self._is_idle.set()
@@ -63,6 +65,8 @@ class Service:
             raise _refusal(web.HTTPForbidden, "a web page may not call a server that has no key")
         if self.is_draining:
             raise _refusal(web.HTTPServiceUnavailable, "the server is shutting down")
+        if not self._checker.has_workers:
+            raise _refusal(web.HTTPServiceUnavailable, "the cluster has no node")
         return await handler(request)
 
     async def _health(self, _: web.Request) -> web.Response:
@@ -89,11 +93,10 @@ class Service:
     async def _judge(self, case: Case) -> Verdict:
         if not self._trusts_problems:
             # A problem's own code would run in a worker that other clients share.
-            if (key := digest(case.problem)) not in self._screened:
-                self._screened[key] = asyncio.create_task(self._objection(case.problem))
-            if objection := await asyncio.shield(self._screened[key]):
-                self._screened.pop(key, None)
-                return objection
+            async with self._screening.setdefault(key := digest(case.problem), asyncio.Lock()):
+                if key not in self._harmless and (objection := await self._objection(case.problem)):
+                    return objection
+                self._harmless[key] = True
         return await self._checker.check(case.problem, case.attempt, case.timeout)
 
     async def _objection(self, problem: str) -> Verdict | None:

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 
+import psutil
 import pytest
 from ray.cluster_utils import Cluster
 
@@ -18,13 +19,10 @@ NODE = {"node_ip_address": "127.0.0.1", "object_store_memory": 80 << 20}
 
 @pytest.fixture(scope="module")
 def head():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
-        patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # Keeps Ray on loopback.
-        cluster = Cluster()
-        cluster.add_node(num_cpus=0, include_dashboard=False, **NODE)
-        yield cluster
-        cluster.shutdown()
+    cluster = Cluster()
+    cluster.add_node(num_cpus=0, include_dashboard=False, **NODE)
+    yield cluster
+    cluster.shutdown()
 
 
 @pytest.fixture
@@ -52,6 +50,21 @@ def test_nodes_join_and_leave_and_no_verdict_is_lost(cluster, wait):
             return await asyncio.gather(*checks)
 
     assert [verdict.reason for verdict in wait(run())] == ["verified", "error"] * 50
+
+
+def test_a_killed_actor_is_started_again(cluster, wait):
+    raylet = cluster.add_node(num_cpus=1, **NODE).all_processes["raylet"][0].process
+
+    async def run():
+        async with ClusterChecker(cluster.address) as checker:
+            checks = [asyncio.create_task(checker.check(*case(n))) for n in range(20)]
+            await checks[0]
+            children = psutil.Process(raylet.pid).children(recursive=True)
+            [actor] = [one for one in children if "ray::Node" in "".join(one.cmdline())]
+            actor.kill()
+            return await asyncio.wait_for(asyncio.gather(*checks), 90)
+
+    assert [verdict.reason for verdict in wait(run())] == ["verified", "error"] * 10
 
 
 def test_a_node_with_another_project_is_refused(cluster, checker, wait, tmp_path, monkeypatch):

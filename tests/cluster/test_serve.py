@@ -13,6 +13,7 @@ from kimina_client import KiminaClient, VerifyRequestBody, VerifyResponse
 from kimina_client.proof_utils import parse_client_response
 
 SWAP = "theorem t (a b : Nat) : a + b = b + a := by "
+PROOFS = ["omega", "rfl", "sorry", "set_option warn.sorry false in exact sorryAx _ false"]
 SLOW = "example : True := by sleep 1500; trivial"
 
 
@@ -44,6 +45,9 @@ def url():
         ("axiom no : False", "lean_error"),
         ('#eval IO.FS.readFile "lakefile.toml"', "lean_error"),
         ("import Absent", "lean_error"),
+        ("import«Absent»\nexample : True := trivial", "lean_error"),
+        ("import Init\n/- open\ntheorem t : False := by simp", "lean_error"),
+        (f"/-{' ' * 30_000}-/\nimport Std\n#check Std.HashMap", "valid"),
         ("example : True := by sleep 9000; trivial", "timeout_error"),
     ],
 )
@@ -62,12 +66,15 @@ def test_messages_and_holes_have_their_places(url):
 
 @pytest.mark.parametrize("route", ["verify", "one_pass_verify_batch"])
 def test_the_old_routes_take_and_give_the_clients_models(route, url):
-    codes = [
-        {"custom_id": n, "proof": SWAP + one} for n, one in enumerate(["omega", "rfl", "sorry"])
-    ]
+    codes = [{"custom_id": n, "proof": SWAP + one} for n, one in enumerate(PROOFS)]
     body = VerifyRequestBody(codes=codes).model_dump()
     results = VerifyResponse(**httpx.post(f"{url}/{route}", json=body, timeout=30).json()).results
-    assert [parse_client_response(r)["is_valid_no_sorry"] for r in results] == [True, False, False]
+    assert [parse_client_response(r)["is_valid_no_sorry"] for r in results] == [
+        True,
+        False,
+        False,
+        False,
+    ]
 
 
 @pytest.mark.parametrize(
