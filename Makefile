@@ -22,4 +22,4 @@ lint: install
 
 test: lint
 	$(BIN)/oprover doctor
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile

@@ -43,6 +43,7 @@ warm_start:
 iteration:
   rollouts: {samples: 4, rounds: 3}
   teach_first_tries: true
+  replay: 1
   sft: {epochs: 2, batch_size: 16, learning_rate: 3.0e-4, max_length: 512}
   gspo:
     steps: 8

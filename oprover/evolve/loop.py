@@ -6,6 +6,8 @@ from collections.abc import Awaitable, Callable
 from oprover.evolve.run import Record
 from oprover.evolve.steps import Steps
 
+_FIRST_LESSONS = "warm_start_lessons"
+
 
 class Loop:
     def __init__(self, steps: Steps) -> None:
@@ -18,7 +20,7 @@ class Loop:
         await self._stage("initial", {"corpus": proofs})
         await self._together("cpt", steps.training.cpt, "initial")
         await self._together(
-            "warm_start", steps.training.sft, "cpt", "warm_start_lessons", recipe.warm_start.sft
+            "warm_start", steps.training.sft, "cpt", _FIRST_LESSONS, recipe.warm_start.sft
         )
         await self._stage("warm_start", {"corpus": proofs, "repair_examples": repairs})
         start = "warm_start"
@@ -34,14 +36,12 @@ class Loop:
             await self._prepare()
         else:
             await self._alone("library", steps.split)
-            await self._alone("initial", steps.first_model, "warm_start_lessons")
+            await self._alone("initial", steps.first_model, _FIRST_LESSONS)
         if stage == "cpt":
             await self._together("cpt", steps.training.cpt, "initial")
         elif stage == "sft":
             settings = steps.recipe.warm_start.sft
-            await self._together(
-                "sft", steps.training.sft, "initial", "warm_start_lessons", settings
-            )
+            await self._together("sft", steps.training.sft, "initial", _FIRST_LESSONS, settings)
         else:
             await self._alone("index", steps.index)
             await self._together("gspo_pool", steps.explore, "initial")
@@ -52,15 +52,15 @@ class Loop:
         steps = self._steps
         split = await self._alone("library", steps.split)
         await self._alone("index", steps.index)
-        lessons = await self._alone("warm_start_lessons", steps.first_lessons)
-        await self._alone("initial", steps.first_model, "warm_start_lessons")
+        lessons = await self._alone(_FIRST_LESSONS, steps.first_lessons)
+        await self._alone("initial", steps.first_model, _FIRST_LESSONS)
         return split["proofs"], lessons["repair_examples"]
 
     async def _iterate(self, name: str, start: str) -> Record:
         steps = self._steps
         pool, lessons, tuned = f"{name}_pool", f"{name}_lessons", f"{name}_sft"
         await self._together(pool, steps.explore, start)
-        harvest = await self._alone(lessons, steps.harvest, start, pool)
+        harvest = await self._alone(lessons, steps.harvest, start, pool, _FIRST_LESSONS)
         await self._together(tuned, steps.training.sft, start, lessons, steps.recipe.iteration.sft)
         gspo = await self._together(name, steps.gspo, tuned, pool)
         return {

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import yaml
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
 
 from lean_repl import Limits
 from oprover.corpus.library import LibrarySettings
@@ -59,6 +59,8 @@ class Iteration(Settings):
     repairs: RepairFilter = RepairFilter()
     teach_first_tries: bool
     """Whether SFT also shows each verified reply as a first round. The paper's does not."""
+    replay: NonNegativeFloat
+    """Warm-start lessons for each new one, so that a narrow pool does not make SFT forget."""
     sft: SftSettings
     gspo: GspoSettings
 

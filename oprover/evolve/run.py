@@ -10,7 +10,7 @@ import yaml
 
 from oprover.errors import UserError
 from oprover.evolve.recipe import Recipe, load_recipe
-from oprover.files import claimed, read_versioned, write_text, write_versioned
+from oprover.files import claimed, read_text, read_versioned, write_text, write_versioned
 
 FORMAT = 1
 
@@ -77,10 +77,8 @@ class Run:
 
     def check_can_hold(self, recipe: Recipe) -> None:
         if self._config.is_file():
-            stored, wanted = (
-                one.model_dump(mode="json", exclude=_FREE_TO_CHANGE)
-                for one in (self.recipe(), recipe)
-            )
+            stored = yaml.safe_load(read_text(self._config))
+            wanted = recipe.model_dump(mode="json", exclude=_FREE_TO_CHANGE)
             if changes := list(_differences(stored, wanted)):
                 raise UserError(
                     f"{self.folder} was started with other settings ({'; '.join(changes)}): "
@@ -103,7 +101,10 @@ class Run:
 
 
 def _differences(old: Record, new: Record, prefix: str = "") -> Iterator[str]:
+    """A key that `old` lacks is newer than the run, and so is no change."""
     for key, value in new.items():
+        if key not in old:
+            continue
         if isinstance(value, dict) and isinstance(old[key], dict):
             yield from _differences(old[key], value, f"{prefix}{key}.")
         elif old[key] != value:

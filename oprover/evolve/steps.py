@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
+from random import Random
 
 from lean_repl import Checker
 from oprover.corpus.harvest import harvest
@@ -97,7 +98,7 @@ class Steps:
         goals, budget = pool_goals(self._corpus), self.recipe.iteration.rollouts
         return await self._roll_out(name, start, goals, budget, self.recipe.seed_for(name))
 
-    async def harvest(self, name: str, start: str, rollouts: str) -> Record:
+    async def harvest(self, name: str, start: str, rollouts: str, first_lessons: str) -> Record:
         """Turns rollouts into proofs for the corpus and the memory, lessons and hard cases."""
         theorems = read_trajectories(self.run.rows("trajectories", rollouts))
         corpus, settings = self._corpus, self.recipe.iteration
@@ -111,6 +112,9 @@ class Steps:
         lessons = [repair_lesson(repair, goals[repair.statement]) for repair in repairs]
         for theorem in theorems if settings.teach_first_tries else ():
             lessons += first_tries(theorem, goals[theorem.name])
+        if count := round(settings.replay * len(lessons)):
+            earlier = read_lessons(self.run.rows("lessons", first_lessons))
+            lessons += Random(self.recipe.seed_for(name)).sample(earlier, min(count, len(earlier)))
         write_lessons(self.run.rows("lessons", name), lessons)
         return {
             "new_proofs": tally(corpus.proofs, "policy").get(start, 0),

@@ -86,7 +86,7 @@ def test_prove_writes_no_proof_that_rests_on_an_open_hole(oprover, tmp_path):
     (tmp_path / "A.lean").write_text(source)
     result = oprover("prove", tmp_path / "A.lean", "--model", "tactics")
     assert (result.returncode, result.stdout) == (1, "")
-    assert "rests on another declaration" in result.stderr
+    assert "b: not proved: conditional" in result.stderr
 
 
 def test_a_broken_lean_on_the_path_is_passed_over(oprover, tmp_path):

@@ -32,9 +32,9 @@ def cluster(head):
         head.remove_node(node)
 
 
-def case(number):
+def case(number, milliseconds=30):
     statement = f"theorem t : {number} % 2 = 0 := by "
-    return f"{statement}sorry", f"{statement}sleep 30; decide"
+    return f"{statement}sorry", f"{statement}sleep {milliseconds}; decide"
 
 
 def test_nodes_join_and_leave_and_no_verdict_is_lost(cluster, wait):
@@ -44,8 +44,8 @@ def test_nodes_join_and_leave_and_no_verdict_is_lost(cluster, wait):
         async with ClusterChecker(cluster.address) as checker:
             checks = [asyncio.create_task(checker.check(*case(n))) for n in range(100)]
             await checks[5]
-            await asyncio.to_thread(cluster.remove_node, first, allow_graceful=False)
-            await asyncio.to_thread(cluster.add_node, num_cpus=1, **NODE)
+            cluster.remove_node(first, allow_graceful=False)
+            cluster.add_node(num_cpus=1, **NODE)
             assert [one.name for one in await checker.declarations(case(0)[0])] == ["t"]
             return await asyncio.gather(*checks)
 
@@ -81,7 +81,7 @@ def test_a_node_with_another_project_is_refused(cluster, checker, wait, tmp_path
 
 def test_a_corpus_job_outlives_a_node(cluster, tmp_path):
     doomed, _ = (cluster.add_node(num_cpus=1, **NODE) for _ in range(2))
-    rows = ({"proof": case(2 * n)[1].replace("30", "150")} for n in range(100))
+    rows = ({"proof": case(2 * n, 150)[1]} for n in range(100))
     (tmp_path / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
     line = ["corpus", "add", "rows.jsonl", "--corpus", "c", "--ray", cluster.address]
     with subprocess.Popen([sys.executable, "-m", "oprover", *line], cwd=tmp_path) as job:

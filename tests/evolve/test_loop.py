@@ -73,7 +73,16 @@ def test_the_same_line_redoes_only_what_is_unfinished(miniature, oprover, tmp_pa
     steps = {name: whole["steps"][name] for name in names[: names.index("iteration_2_lessons")]}
     cut = whole | {"stages": whole["stages"][:-1], "steps": steps}
     (folder / "summary.json").write_text(json.dumps(cut))
-    assert oprover("evolve", "miniature", "--output", folder).returncode == 0
+    # And as if by a release that lacked one of today's settings.
+    config = folder / "config.yaml"
+    config.write_text(config.read_text().replace("  replay: 1.0\n", ""))
+    assert "replay" not in config.read_text()
+    result = oprover("evolve", "miniature", "iteration.replay=0", "--output", folder)
+    assert result.returncode == 0
+    lessons = [
+        read_lessons(run / "lessons/iteration_2_lessons.jsonl") for run in (folder, miniature[0])
+    ]
+    assert 2 * len(lessons[0]) == len(lessons[1])
     resumed = summary(folder)
     assert list(resumed["steps"]) == names
     assert steps.items() <= resumed["steps"].items()
