@@ -16,6 +16,7 @@ from oprover.prover.reply import Reply, parse_reply
         ("simp\n  omega\n```\nThat is all.", Reply("  simp\n  omega", False)),
         ("-- A plan.\n  nlinarith [sq_non", Reply("  -- A plan.\n  nlinarith [sq_non", False)),
         ("```lean\nrfl\n```\nA sketch:\n```lean4\nhave h := sorry\n```", Reply("rfl", False)),
+        ("Show it. -/\ntheorem t : 1 = 1 := rfl\n```", Reply("theorem t : 1 = 1 := rfl", False)),
         ("It is obvious.", Reply("", False)),
     ],
 )
