@@ -22,7 +22,7 @@ async def run(options: Namespace) -> int:
     try:
         print(f"[train]:  {', '.join(f'{name} {version(name)}' for name in _TRAIN_EXTRA)}")
     except PackageNotFoundError as missing:
-        print(f"[train]:  lacks {missing.name}; in OProver's folder, run pip install '.[train]'")
+        print(f"[train]:  lacks {missing.name}; run pip install 'oprover[train]'")
     else:
         print(f"devices:  {_devices()}")
     return _try_gpus() if options.gpu else 0

@@ -43,7 +43,7 @@ class Trial:
 
 
 def trials(gpus: int) -> list[Trial]:
-    no_deepspeed = "" if find_spec("deepspeed") else "pip install '.[deepspeed]'"
+    no_deepspeed = "" if find_spec("deepspeed") else "pip install 'oprover[deepspeed]'"
     no_vllm = "" if shutil.which("vllm") else "`vllm` on PATH"
     small = f"vllm.arguments={json.dumps(['--gpu-memory-utilization=0.2', '--enforce-eager'])}"
     apart = (small, "vllm.transfer=nccl", "vllm.gpus=[[1]]")

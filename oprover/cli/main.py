@@ -33,7 +33,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         command = _MODULES.get(options.command, options.command)
         return int(asyncio.run(importlib.import_module(f"oprover.cli.{command}").run(options)))
     except ModuleNotFoundError as error:
-        cause = f"this needs the `train` extra (no {error.name}): run pip install '.[train]'"
+        cause = f"this needs the `train` extra (no {error.name}): run pip install 'oprover[train]'"
     except BrokenPipeError:
         _stop(signal.SIGPIPE)
     except OSError as error:

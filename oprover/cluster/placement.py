@@ -11,5 +11,5 @@ def placed_checker(ray: str | None, workers: int | None, **options: Any) -> Chec
     try:
         from oprover.cluster.checker import ClusterChecker
     except ModuleNotFoundError as error:
-        raise UserError("this needs the `ray` extra: run pip install '.[ray]'") from error
+        raise UserError("this needs the `ray` extra: run pip install 'oprover[ray]'") from error
     return ClusterChecker(ray, workers, **options)
