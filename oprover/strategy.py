@@ -86,7 +86,7 @@ class Strategy(Settings):
             seconds = self.automation_time or _AUTOMATION_BEFORE_A_MODEL
             budget = Budget(samples=self.samples, rounds=self.rounds)
             yield (
-                Solver(checker, prover, self.assists, seconds, budget, caps, self.seed),
+                Solver(checker, prover, self.assists, seconds, budget, caps, self.seed, retrieve),
                 model.name,
             )
 

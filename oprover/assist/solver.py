@@ -14,16 +14,29 @@ from oprover.assist.feedback import run_until
 from oprover.assist.names import nearest, renamed, unknown_names
 from oprover.assist.repair import repaired
 from oprover.policy.base import REQUESTS_AT_ONCE
+from oprover.problems.theorem import last_theorem
 from oprover.prover.doubts import contradiction, negation
 from oprover.prover.goal import Goal
-from oprover.prover.rollout import Budget, Caps, Group, Prover, Round, Solution
+from oprover.prover.references import References
+from oprover.prover.rollout import (
+    Budget,
+    Caps,
+    Group,
+    Prover,
+    Retrieve,
+    Round,
+    Solution,
+    no_references,
+)
 
 # Shares of the time for automation.
 _FOR_A_DOUBT = _FOR_A_REPAIR = 0.2
+_COPIES, _COPIES_ROOM = 32, 50_000
 
 
 class Assist(StrEnum):
     AUTOMATION = "automation"
+    COPYING = "copying"
     REPAIR = "repair"
     NAMES = "names"
     NEGATION = "negation"
@@ -48,8 +61,10 @@ class Solver:
     budget: Budget
     caps: Caps = field(default_factory=Caps)
     seed: int = 0
+    retrieve: Retrieve = no_references
 
     def __post_init__(self) -> None:
+        self._neighbours = References(lambda goals: self.retrieve(goals, _COPIES, _COPIES_ROOM))
         # A search is bounded by the clock, so it must not spend its time waiting for a worker.
         self._lanes = asyncio.Semaphore(self.checker.workers)
         # Nor, under a cap on its time, in a server's queue.
@@ -63,7 +78,7 @@ class Solver:
     ) -> Outcome:
         """`tell` hears what it is doing."""
         outcome, spent = Outcome(), 0.0
-        if {Assist.AUTOMATION, Assist.NEGATION} & {*self.assists}:
+        if {Assist.AUTOMATION, Assist.COPYING, Assist.NEGATION} & {*self.assists}:
             async with self._lanes:
                 started = time.monotonic()
                 with suppress(TimeoutError):
@@ -106,10 +121,24 @@ class Solver:
                     outcome.solution = await judged(self.checker, goal, attempt, Assist.AUTOMATION)
             finally:
                 outcome.best = automation.conditional or automation.nearest
+        has_memory = self.retrieve is not no_references
+        if Assist.COPYING in self.assists and has_memory and not outcome.solution:
+            tell(Assist.COPYING)
+            outcome.solution = await self._copy(await self._restated(goal))
         # A step's goal is known only as Lean prints it, which may read back as something else.
         if Assist.NEGATION in self.assists and not outcome.solution and not goal.is_step:
             tell(Assist.NEGATION)
             outcome.refutation = await self._refute(goal)
+
+    async def _copy(self, goal: Goal) -> Solution | None:
+        """Theorems that read alike often have the very same proof."""
+        near = filter(None, map(last_theorem, await self._neighbours.of(goal)))
+        with suppress(TimeoutError):
+            async with asyncio.timeout(self.automation_seconds):
+                for attempt in dict.fromkeys(goal.attempt(theorem.proof) for theorem in near):
+                    if found := await judged(self.checker, goal, attempt, Assist.COPYING):
+                        return found
+        return None
 
     async def _refute(self, goal: Goal) -> Proof | None:
         if not (denial := negation(goal)):

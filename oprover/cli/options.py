@@ -3,7 +3,7 @@
 import argparse
 import contextlib
 
-_ASSISTS = ("automation", "repair", "names", "negation")
+_ASSISTS = ("automation", "copying", "repair", "names", "negation")
 
 
 def add_checker_options(

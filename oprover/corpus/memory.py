@@ -1,6 +1,7 @@
 """The retrieval memory: an entry for each proved statement of a corpus, with its shortest proof."""
 
 import shutil
+import threading
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
@@ -51,6 +52,7 @@ class Memory:
         self._corpus = corpus
         folder = _folder(corpus)
         self._lock = FileLock(corpus.folder / ".index.lock")
+        self._one_search = threading.Lock()
         self._indexes: dict[TextIndex, int] = {}
         """With how many texts each takes between saves."""
         with self._lock:
@@ -129,7 +131,9 @@ class Memory:
         return [[p for p in one if not self._benchmarks.are_lemmas_of(p.code)] for one in found]
 
     def retrieve(self, goals: Sequence[Goal], count: int, max_characters: float) -> list[list[str]]:
-        return [[p.code for p in found] for found in self.search(goals, count, max_characters)]
+        """For any thread."""
+        with self._one_search:
+            return [[p.code for p in found] for found in self.search(goals, count, max_characters)]
 
 
 def _folder(corpus: Corpus) -> Path:

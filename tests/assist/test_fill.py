@@ -175,3 +175,22 @@ def test_a_correct_reply_fits_the_hole_in_any_form(reply, run, plain_lean):
     filled = run("theorem t (a b : Nat) (h : a < b) : a ≤ b := by\n  sorry\n", reply)
     assert filled.proved
     assert plain_lean(filled.text)
+
+
+@pytest.mark.parametrize("hole", ["sorry", "by\n  have h : a + b = b + a := sorry\n  exact h"])
+def test_a_retrieved_proof_is_copied_only_if_it_checks(hole, checker, wait, plain_lean):
+    near = [
+        "theorem x : 1 = 1 := rfl",
+        "theorem y : 1 = 2 := sorry",
+        "theorem z : 1 < 2 := by omega",
+    ]
+
+    def retrieve(goals, *_):
+        return [near] * len(goals)
+
+    once = Budget(samples=1, rounds=1)
+    solver = Solver(checker, None, [Assist.COPYING], 10, once, retrieve=retrieve)
+    filled = wait(fill(f"theorem t (a b : Nat) : a + b = b + a := {hole}", solver))
+    assert filled.proved
+    assert plain_lean(filled.text)
+    assert not wait(fill(f"theorem t (a b : Nat) : a = b := {hole}", solver)).proved
