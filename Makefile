@@ -22,4 +22,4 @@ lint: install
 
 test: lint
 	$(BIN)/oprover doctor
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile

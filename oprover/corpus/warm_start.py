@@ -1,6 +1,7 @@
 """The lessons that come before any rollout: the corpus's proofs, in the real prompt format."""
 
 import asyncio
+import heapq
 import random
 
 import numpy as np
@@ -8,12 +9,14 @@ import pyarrow.compute as pc
 from pydantic import NonNegativeInt, PositiveInt
 
 from lean_repl import Checker, Status
+from oprover.corpus.borrowing import borrowed_lessons
 from oprover.corpus.lessons import Lesson, taught_reply
 from oprover.corpus.memory import Memory
 from oprover.corpus.split import pool_goals
 from oprover.corpus.store import Corpus
 from oprover.problems.theorem import last_theorem
 from oprover.progress import progress
+from oprover.prover.goal import Goal
 from oprover.prover.prompt import State, Template
 from oprover.prover.reply import parse_reply
 from oprover.prover.rollout import ProverSettings
@@ -26,6 +29,8 @@ class WarmStartLessons(Settings):
     """A small model cannot recall the lemma names that long proofs are made of."""
     repairs: NonNegativeInt
     """Wrong attempts to put to Lean. One that turns out right makes no lesson."""
+    borrowed: NonNegativeInt = 0
+    """Theorems on which to try their references' proofs, and the corpus's commonest."""
 
 
 async def warm_start_lessons(
@@ -66,7 +71,20 @@ async def warm_start_lessons(
     mistakes = [other.proof if other else " := rfl" for other in others]
     with progress("Collecting Lean's feedback", total=len(chosen)) as bar:
         made = await asyncio.gather(*map(repair, chosen, mistakes, strict=True))
-    return lessons + list(dict.fromkeys(filter(None, made)))
+    lessons += dict.fromkeys(filter(None, made))
+    if settings.borrowed:
+        hosts = _nearest_the_top(corpus, settings.borrowed)
+        near = memory.retrieve(hosts, prover.references, prover.max_prompt_characters)
+        codes = (proof.code for proof in proofs)
+        lessons += await borrowed_lessons(hosts, near, codes, checker, template, seed)
+    return lessons
+
+
+def _nearest_the_top(corpus: Corpus, count: int) -> list[Goal]:
+    """The proved theorems with the least context for Lean to elaborate, file by file."""
+    proved = corpus.statements.get(list({proof.statement for proof in corpus.proofs}))
+    rows = heapq.nsmallest(count, proved, key=lambda row: (row.start, row.id))
+    return corpus.goals(sorted(rows, key=lambda row: (row.source, row.start)))
 
 
 def _short_proofs(corpus: Corpus, max_characters: int) -> list[int]:
