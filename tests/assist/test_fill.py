@@ -177,7 +177,7 @@ def test_a_correct_reply_fits_the_hole_in_any_form(reply, run, plain_lean):
     assert plain_lean(filled.text)
 
 
-@pytest.mark.parametrize("hole", ["sorry", "by\n  have h : a + b = b + a := sorry\n  exact h"])
+@pytest.mark.parametrize("hole", ["sorry", "by\n  symm\n  sorry"])
 def test_a_retrieved_proof_is_copied_only_if_it_checks(hole, checker, wait, plain_lean):
     near = [
         "theorem x : 1 = 1 := rfl",
@@ -191,6 +191,6 @@ def test_a_retrieved_proof_is_copied_only_if_it_checks(hole, checker, wait, plai
     once = Budget(samples=1, rounds=1)
     solver = Solver(checker, None, [Assist.COPYING], 10, once, retrieve=retrieve)
     filled = wait(fill(f"theorem t (a b : Nat) : a + b = b + a := {hole}", solver))
-    assert filled.proved
+    assert [one.note for one in filled.holes] == ["copying"]
     assert plain_lean(filled.text)
     assert not wait(fill(f"theorem t (a b : Nat) : a = b := {hole}", solver)).proved
