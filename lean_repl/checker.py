@@ -38,10 +38,10 @@ class Checker:
     """Use as `async with Checker() as checker`. Entering finds Lean, or installs it.
 
     `paranoid` rechecks each accepted proof in a fresh process, with the kernel alone. Allowing the
-    axiom `Lean.ofReduceBool` allows `native_decide`. Without `problem_axioms`, those that the
-    problem itself declares are refused too. With `first_error`, Lean stops at an attempt's first
-    error, which is then all its feedback. Without `reuse`, each attempt is elaborated from its
-    start, which is slower and gives the same verdicts.
+    axiom `Lean.ofReduceBool` allows `native_decide`. Without `trusts_problems`, axioms that the
+    problem declares are refused too, and one that holds code gets the recheck. With `first_error`,
+    Lean stops at an attempt's first error, which is then all its feedback. Without `reuse`, each
+    attempt is elaborated from its start, which is slower and gives the same verdicts.
     """
 
     toolchain: Toolchain
@@ -55,7 +55,7 @@ class Checker:
         project: Path | str | None = None,
         *,
         allowed_axioms: Iterable[str] = (),
-        problem_axioms: bool = True,
+        trusts_problems: bool = True,
         paranoid: bool = False,
         first_error: bool = False,
         reuse: bool = True,
@@ -65,7 +65,7 @@ class Checker:
         self.project = Path(project) if project else None
         if "sorryAx" in (axioms := tuple(allowed_axioms)):
             raise SetupError("the axiom sorryAx cannot be allowed: it proves everything")
-        self._settings = WorkerSettings(self.limits, axioms, problem_axioms, first_error, reuse)
+        self._settings = WorkerSettings(self.limits, axioms, trusts_problems, first_error, reuse)
         self._paranoid = paranoid
         self._resources = AsyncExitStack()
         # Samples repeat each other often.

@@ -1,10 +1,11 @@
 """One attempt on one worker."""
 
 import hashlib
+import re
 import uuid
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 from lean_repl.launch import Launch
@@ -13,6 +14,8 @@ from lean_repl.verdict import Proof, Reason, Transcript, Verdict
 from lean_repl.worker import Worker, WorkerLost
 
 _TRIES = 4
+# A false alarm costs only a recheck.
+_CODE = re.compile(r"run_|#eval|#guard|elab|macro|[tT]actic|simproc|unsafe|extern|debug")
 
 
 def digest(text: str) -> bytes:
@@ -29,6 +32,10 @@ class Problem:
     def of(text: str) -> Problem:
         source = normalize(text)
         return Problem(source, digest(source))
+
+    @cached_property
+    def may_skip_the_kernel(self) -> bool:
+        return bool(_CODE.search(self.source))
 
 
 @dataclass(frozen=True)
@@ -61,7 +68,10 @@ class Judge:
         if fault := await _load(worker, problem):
             return fault
         handle, start = worker.problems[problem.digest]
-        certificate = self.launch.scratch / uuid.uuid4().hex if self.paranoid else None
+        is_suspect = not self.launch.settings.trusts_problems and problem.may_skip_the_kernel
+        certificate = (
+            self.launch.scratch / uuid.uuid4().hex if self.paranoid or is_suspect else None
+        )
         request = {
             "problem": handle,
             "attempt": attempt,

@@ -14,7 +14,7 @@ from lean_repl.toolchain import Toolchain
 class WorkerSettings:
     limits: Limits
     allowed_axioms: tuple[str, ...]
-    problem_axioms: bool
+    trusts_problems: bool
     first_error: bool
     reuse: bool
 
@@ -24,7 +24,7 @@ class WorkerSettings:
                 "heartbeats": self.limits.heartbeats,
                 "feedbackCharacters": self.limits.feedback_characters,
                 "axioms": self.allowed_axioms,
-                "problemAxioms": self.problem_axioms,
+                "problemAxioms": self.trusts_problems,
                 "firstError": self.first_error,
                 "reuse": self.reuse,
             }

@@ -5,14 +5,14 @@ from lean_repl import Checker, Limits, project_around
 from oprover.cluster.placement import placed_checker
 
 
-def checker_for(file: Path, options: Namespace, problem_axioms: bool = True) -> Checker:
+def checker_for(file: Path, options: Namespace, trusts_problems: bool = True) -> Checker:
     return placed_checker(
         options.ray,
         options.workers,
         limits=Limits(seconds=options.timeout, memory_bytes=int(options.memory * 2**30)),
         project=options.project or project_around(file),
         allowed_axioms=options.allow_axiom,
-        problem_axioms=problem_axioms,
+        trusts_problems=trusts_problems,
         paranoid=options.paranoid,
         first_error=options.first_error,
     )

@@ -43,7 +43,7 @@ async def add(options: Namespace) -> None:
     for source, traced in [inputs_of(name, hub, options.project) for name in options.inputs]:
         provenance = _provenance(options, source)
         provenance["lean_version"] = options.lean_version
-        checker = checker_for((source.files or [Path("hub")])[0], options, problem_axioms=False)
+        checker = checker_for((source.files or [Path("hub")])[0], options, trusts_problems=False)
         adding = Adding(intake, checker, reading, provenance, options.trust, options.benchmark)
         _tell(source.name, report := await adding.run(source, traced))
         if not report.is_fruitful:
@@ -97,7 +97,7 @@ async def prove(options: Namespace) -> None:
 
     corpus = Corpus.existing(options.corpus)
     strategy = strategy_for(options, assists_a_model=False)
-    checker = checker_for(Path("here"), options, problem_axioms=False)
+    checker = checker_for(Path("here"), options, trusts_problems=False)
     async with checker, strategy.solver(checker) as opened:
         solver, name = opened
         made = Provenance(origin="prove", lean_version=checker.toolchain.version, policy=name)

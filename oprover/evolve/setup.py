@@ -37,7 +37,13 @@ async def opened(
     async with AsyncExitStack() as stack:
         lean, own_cores = recipe.lean, max(1, Checker().workers // ranks.on_node)
         workers = lean.workers or (None if lean.ray else own_cores)
-        checker = placed_checker(lean.ray, workers, limits=lean.limits, project=project)
+        checker = placed_checker(
+            lean.ray,
+            workers,
+            limits=lean.limits,
+            project=project,
+            trusts_problems=not recipe.corpus,
+        )
         await (await stack.enter_async_context(checker)).self_test()
         sampler: Sampler = LocalSampler(recipe.model)
         if recipe.vllm and stage in (None, "gspo"):

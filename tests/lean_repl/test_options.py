@@ -108,3 +108,14 @@ def test_the_examples_of_the_manual_run():
     for example in examples:
         result = subprocess.run([sys.executable, "-c", example], capture_output=True, text=True)
         assert (result.stdout, result.stderr) == ("[1.0, 0.0]\n", "")
+
+
+def test_an_untrusted_problem_cannot_plant_a_lemma():
+    planted = (
+        "import Lean\nopen Lean in\nset_option debug.skipKernelTC true in\nrun_meta addDecl <|\n"
+        "  .thmDecl {name := `no, levelParams := [], type := mkConst ``False,\n"
+        "            value := mkConst ``trivial}\n"
+    )
+    statement = "theorem t : 1 = 2 := "
+    problem, attempt = f"{planted}{statement}sorry", f"{statement}no.elim"
+    assert reasons(Checker(1, trusts_problems=False), problem, attempt) == [Reason.KERNEL]
