@@ -6,10 +6,18 @@ from urllib.parse import urlsplit
 from oprover.errors import UserError
 
 _VARIABLES = ("OPROVER_API_KEY", "VLLM_API_KEY", "OPENAI_API_KEY")
+_OPENAI = "https://api.openai.com"
 
 
-def api_key() -> str | None:
-    key = next(filter(None, (os.environ.get(name, "").strip() for name in _VARIABLES)), None)
+def api_key(url: str) -> str | None:
+    """OpenAI's key is in many shells unasked, so it goes to no other machine than its own."""
+    *ours, openai = (os.environ.get(name, "").strip() for name in _VARIABLES)
+    host = urlsplit(url).hostname
+    if host == urlsplit(os.environ.get("OPENAI_BASE_URL") or _OPENAI).hostname:
+        ours.insert(0, openai)
+    elif host in ("localhost", "127.0.0.1", "::1"):
+        ours.append(openai)
+    key = next(filter(None, ours), None)
     if key and not (key.isascii() and key.isprintable()):
         raise UserError("the API key in the environment holds a character that no key has")
     return key
@@ -17,7 +25,10 @@ def api_key() -> str | None:
 
 def without_keys(text: str, shortest: int = 1) -> str:
     """A server may quote the key that it was sent."""
-    return text.replace(key, "[key]") if len(key := api_key() or "") >= shortest else text
+    for name in _VARIABLES:
+        if len(key := os.environ.get(name, "").strip()) >= shortest:
+            text = text.replace(key, "[key]")
+    return text
 
 
 def storable(reply: str) -> str:

@@ -70,9 +70,9 @@ class Search:
 
 
 async def _explore(url: str, query: str) -> str:
-    async with http_session(reply_seconds=30, sends_key=False) as session:
+    async with http_session(reply_seconds=30) as session:
         path = "/search?" + urlencode({"q": query, "limit": _HITS})
-        match await Endpoint(url, session).ask("GET", path):
+        match await Endpoint(url, session, sends_key=False).ask("GET", path):
             case {"results": [*hits]} if all(isinstance(hit, dict) for hit in hits):
                 return "\n\n".join(
                     f"{hit.get('name')} ({hit.get('module')}):\n{str(hit.get('source_text'))[:600]}"

@@ -36,7 +36,7 @@ def can_embed() -> bool:
 
 def load_embedder(name: str, dtype: str = "float32") -> Embedder:
     if is_url(name):
-        return ServerEmbedder(name, api_key())
+        return ServerEmbedder(name, api_key(name))
     from oprover.policy.model import hide_weight_bars
 
     hide_weight_bars()

@@ -99,7 +99,8 @@ class _ServerDialogue:
         except (ServerRefusal, ServerFault) as error:
             if self._policy.is_too_long(error):
                 raise PromptTooLong(str(error)) from error
-            if tools and "tool" in str(error).partition(" with ")[2].lower():
+            cause = str(error).partition(" with ")[2].lower()
+            if tools and error.is_about_the_request and "tool" in cause:
                 self.takes_tools = False
                 raise ToolsRefused from error
             raise

@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from functools import partial
 from http import HTTPStatus
 from typing import Any
 
@@ -30,24 +31,27 @@ class ServerFault(UserError):
     def __init__(self, message: str, retry_after: float = 0, status: int = 0) -> None:
         super().__init__(message)
         self.retry_after, self.status = retry_after, status
+        # Some servers answer a bad request with 500, or in mid-stream.
+        self.is_about_the_request = status in (0, 500)
 
 
-def http_session(reply_seconds: float, sends_key: bool = True) -> aiohttp.ClientSession:
-    key = api_key() if sends_key else None
+def http_session(reply_seconds: float) -> aiohttp.ClientSession:
     return aiohttp.ClientSession(
         # While the trainer works a server closes idle connections, so none is kept.
         connector=aiohttp.TCPConnector(limit=0, force_close=True),
         timeout=aiohttp.ClientTimeout(sock_connect=30, sock_read=reply_seconds),
         read_bufsize=1 << 22,  # An event is a line, and may hold a whole tool call.
-        headers={"Authorization": f"Bearer {key}"} if key else None,
     )
 
 
 class Endpoint:
-    def __init__(self, url: str, session: aiohttp.ClientSession) -> None:
+    def __init__(self, url: str, session: aiohttp.ClientSession, sends_key: bool = True) -> None:
         self.url = url.rstrip("/").removesuffix("/v1")
         self.in_flight = 0
-        self._session = session
+        key = api_key(url) if sends_key else None
+        self._send = partial(
+            session.request, headers={"Authorization": f"Bearer {key}"} if key else None
+        )
 
     async def ask(self, method: str, path: str, body: object = None) -> Any:
         async with self._request(method, path, body) as reply:
@@ -78,7 +82,7 @@ class Endpoint:
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         self.in_flight += 1
         try:
-            async with self._session.request(method, self.url + path, json=body) as reply:
+            async with self._send(method, self.url + path, json=body) as reply:
                 if not reply.ok:
                     cause = without_keys(await reply.text(errors="replace"))[:300]
                     message = f"the server {self.url} answered {path} with {reply.status}: {cause}"

@@ -11,7 +11,7 @@ from urllib.parse import urldefrag
 from oprover.credentials import storable
 from oprover.errors import UserError
 from oprover.policy.base import REQUESTS_AT_ONCE, Message, PromptTooLong, Sample, Sampling
-from oprover.policy.http import Endpoint, ServerRefusal, http_session, patiently
+from oprover.policy.http import Endpoint, ServerFault, ServerRefusal, http_session, patiently
 
 _REPLY_SECONDS = 7200
 # The protocol has no way to count tokens. Lean has about this many bytes in each.
@@ -59,9 +59,9 @@ class ServerPolicy:
             raise
 
     @staticmethod
-    def is_too_long(error: UserError) -> bool:
-        """A rate limit may speak of too many tokens as well."""
-        return getattr(error, "status", 0) != 429 and bool(_TOO_LONG.search(str(error)))
+    def is_too_long(error: ServerRefusal | ServerFault) -> bool:
+        """A rate limit or a gateway may speak of too much as well."""
+        return error.is_about_the_request and bool(_TOO_LONG.search(str(error)))
 
     def _sample(self, reply: Any) -> Sample:
         match reply:
