@@ -112,3 +112,8 @@ def _parse_versioned(path: Path, version: int, text: bytes) -> dict[str, Any]:
     if (found := content.pop("format", None)) != version:
         raise UserError(f"{path} has format {found}; this release of OProver reads {version}")
     return content
+
+
+def has_files(folder: Path) -> bool:
+    """Locks and drafts do not count."""
+    return folder.exists() and any(path.name[0] != "." for path in folder.iterdir())

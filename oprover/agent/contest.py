@@ -29,6 +29,7 @@ class Contest:
             bench = await Workbench.of(self.checker, problem)
         except UserError as refusal:
             return replace(result, standing=Standing.UNSOLVED, feedback=str(refusal)), None
+        bench = replace(bench, targets=bench.targets[-1:])  # Those above are other problems.
         inputs = Started(posed.informal or posed.theorem.statement, problem)
         log = RunLog(self.folder / f"{posed.name}-{identify(inputs)[:6]}")
         with log.claimed(inputs):

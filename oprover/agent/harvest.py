@@ -6,8 +6,8 @@ from oprover.agent.events import Checked, Done
 from oprover.agent.state import Step
 from oprover.agent.workbench import Workbench
 from oprover.corpus.intake import Intake
-from oprover.corpus.jobs.add import rows_of
 from oprover.corpus.lessons import taught_reply
+from oprover.corpus.posing import rows_of
 from oprover.corpus.rows import Proof, Provenance, Repair, Row, identify
 from oprover.problems.theorem import Theorem, theorems
 from oprover.prover.goal import Goal

@@ -35,6 +35,8 @@ class Workbench:
         for target in targets:
             if target.lacks_data and not theorems(target.span.of(source)):
                 raise UserError(f"the `sorry` of {target.name} is not a proof: give its value")
+            if target.holes[0].span.start < target.proof.start:
+                raise UserError(f"the statement of {target.name} holds a `sorry`: give its value")
         return cls(checker, source, tuple(targets))
 
     @property

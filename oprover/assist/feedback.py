@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import batched
 
 from lean_repl import Checker
 from oprover.prover.site import Site
@@ -25,7 +26,7 @@ def messages(feedback: str) -> list[Message]:
     first, *parts = _HEAD.split(feedback)
     return [Message(1, 0, False, first.rstrip("\n"))] * bool(first) + [
         Message(int(line), int(column), kind == "error", text.rstrip("\n"))
-        for line, column, kind, text in zip(*[iter(parts)] * 4, strict=True)
+        for line, column, kind, text in batched(parts, 4, strict=True)
     ]
 
 

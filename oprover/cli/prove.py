@@ -44,7 +44,7 @@ async def run(options: Namespace) -> int:
 async def _prove(file: Destination, solver: Solver, board: Board) -> int:
     def watch(filled: Filled, hole: HoleReport) -> None:
         board.update(file.name, filled, hole)
-        if hole.state is HoleState.PROVED:
+        if hole.state is not HoleState.OPEN:  # A proof may also be taken back.
             file.keep(filled.text)
 
     try:

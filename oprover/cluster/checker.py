@@ -150,7 +150,8 @@ class ClusterChecker(Checker):
         seconds_alone = 0
         while True:
             await asyncio.sleep(_LOOK_SECONDS)
-            await self._look()
+            with suppress(RayError, OSError):  # Without its head a cluster soon has no node.
+                await self._look()
             self._wake()
             seconds_alone = 0 if self._links else seconds_alone + _LOOK_SECONDS
             while self._queue and seconds_alone > _SECONDS_WITHOUT_A_NODE:

@@ -44,7 +44,7 @@ async def borrowed_lessons(
 ) -> list[Lesson]:
     """The goals of one file must be together and in order, so that Lean reads it once."""
     common, taught = proofs_of(library)[:_COMMON_PROOFS], dict[str, list[Lesson]]()
-    by_file = groupby(zip(goals, references, strict=True), key=lambda pair: pair[0].source)
+    by_file = groupby(zip(goals, references, strict=True), key=lambda pair: _file_of(pair[0]))
     files = (list(pairs) for _, pairs in by_file)
 
     async def teach(goal: Goal, near: Sequence[str]) -> list[Lesson]:
@@ -57,7 +57,7 @@ async def borrowed_lessons(
                 right.append(reply)
             elif verdict.status is Status.REJECTED:
                 wrong.append(State.of(goal, near, code, verdict.feedback))
-            if len(right) == _TAUGHT and wrong:
+            if len(right) >= _TAUGHT and wrong:
                 break
         generator, right = random.Random(f"{seed} {goal.name}"), right[:_TAUGHT]
         # The likeliest mistakes are those that come first.
@@ -76,3 +76,8 @@ async def borrowed_lessons(
     with progress("Trying other theorems' proofs", total=len(goals)) as bar:
         await together(lane() for _ in range(checker.workers))
     return [lesson for goal in goals for lesson in taught[goal.name]]
+
+
+def _file_of(goal: Goal) -> str:
+    """A dataset's rows share a header, and nothing that would keep them on one worker."""
+    return goal.name if goal.library_rank is None else goal.source

@@ -93,7 +93,9 @@ def _copy_proofs(whole: Corpus, corpus: Corpus, is_taught: Mask, secrets: list[S
         is_wanted = is_taught[whole.statements.find([proof.statement for proof in proofs])]
         kept = [
             # What another run found is, to this one, given.
-            replace(proof, origin="corpus") if proof.origin == FOUND_IN_RUN else proof
+            replace(proof, origin="corpus", policy=f"corpus/{proof.policy}")
+            if proof.origin == FOUND_IN_RUN
+            else proof
             for proof, wanted in zip(proofs, is_wanted, strict=True)
             if wanted and is_clean(proof)
         ]

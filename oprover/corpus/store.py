@@ -24,7 +24,7 @@ from oprover.corpus.rows import (
 )
 from oprover.corpus.table import Part, Table
 from oprover.errors import UserError
-from oprover.files import flush, read_versioned, write_text, write_versioned
+from oprover.files import flush, has_files, read_versioned, write_text, write_versioned
 from oprover.prover.goal import Goal
 
 FORMAT = 2
@@ -100,11 +100,9 @@ class Corpus:
         """Keeps other writers out, and starts from all that they have committed."""
         assert not self._pinned
         self.folder.mkdir(parents=True, exist_ok=True)
-        if not (self.folder / MANIFEST).exists():
-            # Listed before the manifest is looked for again: another writer makes that first.
-            has_files = any(path.name[0] != "." for path in self.folder.iterdir())
-            if has_files and not (self.folder / MANIFEST).exists():
-                raise UserError(f"{self.folder} is not empty and holds no corpus: choose another")
+        # Listed before the manifest is looked for: another writer makes that first.
+        if has_files(self.folder) and not (self.folder / MANIFEST).exists():
+            raise UserError(f"{self.folder} is not empty and holds no corpus: choose another")
         with self._lock:
             if not (self.folder / MANIFEST).exists():
                 self._write_manifest([], {})

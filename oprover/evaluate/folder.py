@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 
 from oprover.errors import UserError
 from oprover.evaluate.results import Result, Standing
-from oprover.files import claimed, read_versioned, write_text, write_versioned
+from oprover.files import claimed, has_files, read_versioned, write_text, write_versioned
 
 FORMAT = 1
 
@@ -32,8 +32,7 @@ class EvaluationFolder:
         return read_versioned(self._terms, FORMAT)
 
     def check_can_hold(self) -> None:
-        has_files = self.folder.exists() and any(p.name[0] != "." for p in self.folder.iterdir())
-        if has_files and not self.exists:
+        if has_files(self.folder) and not self.exists:
             raise UserError(f"{self.folder} is not empty and holds no evaluation: choose another")
 
     @contextmanager

@@ -33,6 +33,7 @@ def planned_stages(recipe: Recipe, stage: str | None) -> Iterator[tuple[str, str
     if stage in (None, "sft"):
         lessons = recipe.warm_start.lessons
         taught = f"up to {lessons.proofs:,} proofs and {lessons.repairs:,} repairs"
+        taught += f", borrowed proofs at {lessons.borrowed:,} theorems" * bool(lessons.borrowed)
         yield "warm start", f"{taught}, {_schedule(recipe.warm_start.sft)}"
     if stage in (None, "gspo"):
         times = "" if stage else f" ×{recipe.iterations}"

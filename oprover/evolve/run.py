@@ -10,7 +10,7 @@ import yaml
 
 from oprover.errors import UserError
 from oprover.evolve.recipe import Recipe, load_recipe
-from oprover.files import claimed, read_text, read_versioned, write_text, write_versioned
+from oprover.files import claimed, has_files, read_text, read_versioned, write_text, write_versioned
 
 FORMAT = 1
 
@@ -84,7 +84,7 @@ class Run:
                     f"{self.folder} was started with other settings ({'; '.join(changes)}): "
                     "restore them, or choose another --output"
                 )
-        elif self.folder.exists() and any(p.name[0] != "." for p in self.folder.iterdir()):
+        elif has_files(self.folder):
             raise UserError(f"{self.folder} is not empty and holds no run: choose another --output")
 
     @contextmanager

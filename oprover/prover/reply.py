@@ -8,7 +8,7 @@ from oprover.problems.lexer import blanked, has_hole
 from oprover.problems.theorem import theorems
 
 _FENCE = re.compile(r"(?<!`)`{3,}+[ \t]*+(?:([\w+-]++)[ \t]*+(?=\n|\Z)|(?![\w+-]))")
-_THEOREM_LINE = re.compile(r"^(?:theorem|lemma) ", re.MULTILINE)
+_THEOREM_LINE = re.compile(r"^(?:theorem|lemma) (?=.*:=)", re.MULTILINE | re.DOTALL)
 _LEAN_LABELS = ("lean4", "lean", "")
 _LEAN_START = re.compile(r"\s*+(?:[a-z][\w'?!.]*+(?![^\n]*[a-z][.:]$)|[·(|]|:=|@\[)", re.MULTILINE)
 
@@ -60,9 +60,8 @@ def _blocks(text: str) -> Iterator[_Block]:
     if (is_closed or not fences) and _LEAN_START.match(blanked(first)):
         yield _Block(_with_first_indent(first), 0, is_closed, None)
         fences = fences[1:]
-    elif is_closed and len(fences) % 2 and (theorem := _THEOREM_LINE.search(first)):
+    elif is_closed and len(fences) == 1 and (theorem := _THEOREM_LINE.search(first)):
         yield _Block(first[theorem.start() :], 0, is_closed, None)
-        fences = fences[1:]
     for fence in fences:
         if opening:
             yield _fenced(opening, fence.start(), is_closed=not fence[1])

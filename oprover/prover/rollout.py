@@ -94,10 +94,6 @@ class Group:
     rollouts: tuple[Rollout, ...]
 
     @property
-    def proofs(self) -> list[Proof]:
-        return [rollout.proof for rollout in self.rollouts if rollout.proof]
-
-    @property
     def tokens(self) -> int:
         return sum(round.sample.tokens for rollout in self.rollouts for round in rollout.rounds)
 

@@ -53,7 +53,6 @@ class Pack:
     predictors: Tokens
     """For each target token of each example, the place in the row that predicts it."""
     targets: Tokens
-    target_lengths: list[int]
 
 
 def pack(examples: Sequence[Example], share: bool) -> Pack:
@@ -88,7 +87,6 @@ def pack(examples: Sequence[Example], share: bool) -> Pack:
         segments,
         np.concatenate(predictors),
         np.concatenate([example.target for example in examples]),
-        [len(example.target) for example in examples],
     )
 
 

@@ -17,6 +17,7 @@ from oprover.prover.reply import Reply, parse_reply
         ("-- A plan.\n  nlinarith [sq_non", Reply("  -- A plan.\n  nlinarith [sq_non", False)),
         ("```lean\nrfl\n```\nA sketch:\n```lean4\nhave h := sorry\n```", Reply("rfl", False)),
         ("Show it. -/\ntheorem t : 1 = 1 := rfl\n```", Reply("theorem t : 1 = 1 := rfl", False)),
+        ("Given\ntheorem t : P\n```\ntrivial\n```\nOr\n```\nsi", Reply("trivial", True)),
         ("It is obvious.", Reply("", False)),
     ],
 )

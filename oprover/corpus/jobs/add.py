@@ -4,19 +4,17 @@ import asyncio
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from pathlib import Path
 
 from lean_repl import Checker, Status
 from oprover.corpus.intake import Intake
 from oprover.corpus.jobs.job import Job, Made, Report, Unsettled, skipping
+from oprover.corpus.posing import rows_of
 from oprover.corpus.rows import (
     BenchmarkProblem,
     Proof,
     Provenance,
     Row,
-    Source,
-    Statement,
     identify,
 )
 from oprover.problems.benchmarks import published_input
@@ -137,26 +135,6 @@ async def _with_sound_context(theorem: Theorem, checker: Checker) -> Theorem:
         source = mended + theorem.source[theorem.start :]
         theorem = replace(theorem, source=source, start=len(mended))
     return theorem
-
-
-def rows_of(
-    theorem: Theorem, name: str, informal: str, provenance: Provenance
-) -> tuple[Source, Statement]:
-    source = Source(id=_source_id(theorem.source), name="", text=theorem.source, **provenance)
-    return source, Statement(
-        id=identify(theorem.context, theorem.statement),
-        name=name,
-        source=source.id,
-        start=theorem.start,
-        text=theorem.statement,
-        informal=informal or None,
-        **provenance,
-    )
-
-
-@lru_cache(maxsize=1)  # A file comes with each of its theorems.
-def _source_id(text: str) -> str:
-    return identify(text)
 
 
 def _without_context(attempt: str, goal: Goal) -> str:

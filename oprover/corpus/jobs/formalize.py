@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 from lean_repl import Checker, Reason, Status
 from oprover.corpus.intake import Intake
-from oprover.corpus.jobs.add import rows_of
 from oprover.corpus.jobs.asking import Asker
 from oprover.corpus.jobs.job import Job, Made, Report, skipping
+from oprover.corpus.posing import rows_of
 from oprover.corpus.rows import Provenance, identify
 from oprover.errors import UserError
 from oprover.problems.lexer import THEOREMS, commands, has_hole, without_imports

@@ -60,6 +60,8 @@ class Proving:
                 made.append(Proof(id=key, statement=row.id, code=proof.code, **provenance))
         elif self.screens and (refutation := outcome.refutation or await solver.refute(goal)):
             made.append(_flag(row, "false", refutation.code, provenance))
+        elif outcome.group and outcome.group.rollouts and not made:
+            return [Unsettled(row.origin, 0, f"the checker judged no rollout at {row.name}")]
         return made
 
 
