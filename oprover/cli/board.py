@@ -24,6 +24,7 @@ class Board:
     def __init__(self) -> None:
         self._files: dict[str, Filled] = {}
         self._console: Any = None
+        self._live: Any = None
 
     @contextmanager
     def shown(self) -> Iterator[None]:
@@ -31,12 +32,25 @@ class Board:
             yield
             return
         from rich.console import Console
-        from rich.live import Live
 
         self._console = Console(stderr=True, markup=False, highlight=False, emoji=False)
-        options: Any = {"transient": True, "redirect_stdout": False}
-        with Live(console=self._console, get_renderable=self._open_holes, **options):
+        self._start()
+        try:
             yield
+        finally:
+            self._live.stop()
+
+    @contextmanager
+    def cleared(self) -> Iterator[None]:
+        """For standard output, which may be the same terminal."""
+        if self._live:
+            self._live.stop()
+        try:
+            yield
+        finally:
+            if self._live:
+                # The old one would erase as many lines as it last drew.
+                self._start()
 
     def update(self, name: str, filled: Filled, hole: HoleReport) -> None:
         self._files[name] = filled
@@ -50,6 +64,13 @@ class Board:
             self._console.print(printable(text), style=style, soft_wrap=True)
         else:
             print(printable(text), file=sys.stderr)
+
+    def _start(self) -> None:
+        from rich.live import Live
+
+        options: Any = {"transient": True, "redirect_stdout": False}
+        self._live = Live(console=self._console, get_renderable=self._open_holes, **options)
+        self._live.start()
 
     def _open_holes(self) -> Any:
         from rich.text import Text

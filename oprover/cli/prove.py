@@ -49,7 +49,8 @@ async def _prove(file: Destination, solver: Solver, board: Board) -> int:
 
     try:
         filled = await fill(file.original, solver, watch)
-        file.finish(filled.text)
+        with board.cleared():
+            file.finish(filled.text)
         if filled.fault:
             raise ProblemError(filled.fault)
     except ProblemError as error:

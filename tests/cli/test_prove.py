@@ -96,3 +96,12 @@ def test_bad_arguments_are_named(arguments, cause, oprover):
     result = oprover("prove", *arguments, "--model", "tactics")
     assert result.returncode == 2
     assert cause in result.stderr
+
+
+def test_the_live_display_leaves_the_diff_whole(oprover, tmp_path):
+    (tmp_path / "A.lean").write_text("theorem t : 1 = 1 := by sorry\n")
+    ours, theirs = os.openpty()
+    terminal = {"stdout": theirs, "stderr": theirs, "env": os.environ | {"TERM": "xterm"}}
+    oprover("prove", "A.lean", "--model", "tactics", cwd=tmp_path, **terminal)
+    shown = os.read(ours, 1 << 16).decode()
+    assert "\x1b[2K--- A.lean" in shown  # On a line that was just erased.
