@@ -11,6 +11,7 @@ from urllib.parse import urlencode
 from lean_repl import Checker
 from oprover.agent.workbench import Workbench
 from oprover.assist.names import nearest
+from oprover.corpus.terms import as_statement
 from oprover.errors import UserError
 from oprover.policy.http import Endpoint, http_session
 from oprover.problems.lexer import blanked
@@ -48,8 +49,7 @@ class Search:
             names = [query] * (query in known) + nearest(query, known)
             found = [await bench.output("\n".join(f"#check {name}" for name in names))]
         corpus, memory = await asyncio.shield(self._index)
-        words = "_".join(re.findall(r"[A-Za-z]+", query)) or "_"
-        [proofs] = memory.search([Goal("", "", 0, f"theorem {words} : {query}")], _HITS)
+        [proofs] = memory.search([Goal("", "", 0, as_statement(query))], _HITS)
         for row in corpus.statements.get([proof.statement for proof in proofs]):
             found.append(f"{row.name}: {' '.join(blanked(row.text).split())}")
         return "\n".join(filter(None, found)) or "Nothing was found."

@@ -6,6 +6,7 @@ from lean_repl import normalize
 from oprover.corpus.memory import Memory
 from oprover.corpus.retrieval import Retrieval
 from oprover.corpus.store import Corpus
+from oprover.corpus.terms import as_statement
 from oprover.errors import UserError
 from oprover.problems.theorem import last_theorem
 from oprover.prover.goal import Goal
@@ -16,7 +17,7 @@ async def run(options: Namespace) -> int:
     if not (text := normalize(options.statement).encode(errors="replace").decode().strip()):
         raise UserError("the statement is empty")
     theorem = last_theorem(text)
-    goal = Goal("", "", 0, theorem.statement if theorem else text)
+    goal = Goal("", "", 0, theorem.statement if theorem else as_statement(text))
     corpus = Corpus.existing(options.corpus)
     retrieval = Retrieval(options.retrieval, options.embedder)
     [proofs] = Memory.of(corpus, retrieval).search([goal], options.k)

@@ -10,6 +10,7 @@ from oprover.problems.theorem import statement_name
 VERSION = 1
 
 _WORD = re.compile(r"[A-Z]?[a-z]+[?!]?|[A-Z]+|\d+")
+_VARIABLE = re.compile(r"(?<![\w.])[a-z]s?[\d₀-₉']?(?![\w'])")
 _SILENT = frozenset("()_⊢")
 
 
@@ -23,6 +24,13 @@ def terms(statement: str) -> list[str]:
         if number == 0:
             found += [f"{first}+{second}" for first, second in pairwise(words)]
     return found
+
+
+def as_statement(query: str) -> str:
+    """Words or a bare formula, as a theorem whose name and variables are guessed."""
+    name = "_".join(_WORD.findall(_VARIABLE.sub("", query))) or "_"
+    variables = "".join(f" ({one} : _)" for one in dict.fromkeys(_VARIABLE.findall(query)))
+    return f"theorem {name}{variables} : {query}"
 
 
 def _term(word: str) -> str:
