@@ -204,6 +204,16 @@ def test_eval_gives_each_method_the_same_budget(method, script, server, oprover,
     assert (tmp_path / "out" / "proofs" / "main.lean").exists()
 
 
+def test_eval_poses_each_hole_of_a_file_alone(server, oprover, tmp_path):
+    (tmp_path / "Set.lean").write_text(
+        "theorem no : 1 = 2 := sorry\ntheorem yes : 1 = 1 := sorry\n"
+    )
+    url = server(lambda _: "```lean4\nrfl\n```").url
+    line = ["--method", "linear", "--model", url, "--max-tokens", 100, "--output", "out"]
+    oprover("eval", "Set.lean", *line, cwd=tmp_path)
+    assert [proof.name for proof in (tmp_path / "out" / "proofs").iterdir()] == ["yes.lean"]
+
+
 def test_a_line_of_prose_is_no_latex():
     arguments = r'{"text": "there\nexists \(a \ne b, \rm d\)"}'
     [call] = split_reply(Draft(calls={0: NativeCall("t", arguments)}), [Tool("t")])[2]

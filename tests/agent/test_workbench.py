@@ -2,6 +2,7 @@ import pytest
 
 from oprover.agent.search import Search
 from oprover.agent.workbench import Workbench
+from oprover.errors import UserError
 
 FALSE = "abbrev answer := 5\n\ntheorem t : 2 + 2 = answer := by sorry\n"
 CLAIM = "theorem t : 2 + 2 = answer := "
@@ -76,3 +77,8 @@ def test_any_kind_of_declaration_can_be_open(first, bench, wait):
     file = f"{first}\n\nexample : 2 = 2 := {{}}\n"
     proved = file.format("by decide", "rfl")
     assert wait(bench(file.format("sorry", "sorry")).submit(proved)) == (proved, "")
+
+
+def test_a_hole_in_the_statement_is_refused(checker, wait):
+    with pytest.raises(UserError, match="holds a `sorry`"):
+        wait(Workbench.of(checker, "theorem t : 1 + 1 = (sorry : Nat) := sorry"))
