@@ -100,11 +100,12 @@ class Corpus:
         """Keeps other writers out, and starts from all that they have committed."""
         assert not self._pinned
         self.folder.mkdir(parents=True, exist_ok=True)
-        # Listed before the manifest is looked for: another writer makes that first.
-        if has_files(self.folder) and not (self.folder / MANIFEST).exists():
+        is_made = (self.folder / MANIFEST).exists
+        # Looked for again after the listing: another writer makes the manifest first.
+        if not is_made() and has_files(self.folder) and not is_made():
             raise UserError(f"{self.folder} is not empty and holds no corpus: choose another")
         with self._lock:
-            if not (self.folder / MANIFEST).exists():
+            if not is_made():
                 self._write_manifest([], {})
             self.refresh()
             yield
