@@ -19,7 +19,7 @@ from oprover.corpus.store import Corpus
 from oprover.evaluate.summary import interval, pass_at
 from oprover.evolve.run import Run
 from oprover.evolve.setup import opened
-from oprover.problems.theorem import last_theorem
+from oprover.problems.theorem import proofs_in
 from oprover.prover.goal import Goal
 from oprover.prover.rollout import Budget, Prover, no_references
 
@@ -67,10 +67,7 @@ async def measure(run: Run, others: Sequence[Path]) -> tuple[dict[str, Successes
         await add("one round, more samples", final, Budget(samples=attempts, rounds=1))
         listed = [f" := by {tactic}" for tactic in TACTICS[:attempts]]
         rows["list of tactics"] = await tried(steps.checker, goals, [listed] * len(goals))
-        copies = [
-            [theorem.proof for code in codes if (theorem := last_theorem(code))]
-            for codes in retrieve(goals, attempts, 10**6)
-        ]
+        copies = list(map(proofs_in, retrieve(goals, attempts, 10**6)))
         rows["retrieved proofs, copied"] = await tried(steps.checker, goals, copies)
     return rows, last
 

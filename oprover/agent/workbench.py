@@ -106,13 +106,12 @@ class Workbench:
 
 def _end_of(declaration: str, code: str) -> int:
     """Of the first command that states the same or, failing that, has the same name."""
+    if not (own := commands(declaration)):
+        return 0
+    wanted = cut(declaration, own[-1])
     found = [(command.stop, cut(code, command)) for command in commands(code)]
-    for own in commands(declaration)[-1:]:
-        for key in (_words, _short_name):
-            for stop, one in found:
-                if key(one) == key(cut(declaration, own)):
-                    return stop
-    return 0
+    keys = (_words, _short_name)
+    return next((stop for key in keys for stop, one in found if key(one) == key(wanted)), 0)
 
 
 def _words(theorem: Theorem) -> object:

@@ -14,7 +14,7 @@ from oprover.assist.feedback import run_until
 from oprover.assist.names import nearest, renamed, unknown_names
 from oprover.assist.repair import repaired
 from oprover.policy.base import REQUESTS_AT_ONCE
-from oprover.problems.theorem import last_theorem
+from oprover.problems.theorem import proofs_in
 from oprover.prover.doubts import contradiction, negation
 from oprover.prover.goal import Goal
 from oprover.prover.references import References
@@ -132,10 +132,10 @@ class Solver:
 
     async def _copy(self, goal: Goal) -> Solution | None:
         """Theorems that read alike often have the very same proof."""
-        near = filter(None, map(last_theorem, await self._neighbours.of(goal)))
+        proofs = proofs_in(await self._neighbours.of(goal))
         with suppress(TimeoutError):
             async with asyncio.timeout(self.automation_seconds):
-                for attempt in dict.fromkeys(goal.attempt(theorem.proof) for theorem in near):
+                for attempt in dict.fromkeys(map(goal.attempt, proofs)):
                     if found := await judged(self.checker, goal, attempt, Assist.COPYING):
                         return found
         return None

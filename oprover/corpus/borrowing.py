@@ -9,10 +9,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
-from lean_repl import Checker, Status
+from lean_repl import Checker, Status, Verdict
 from oprover.corpus.lessons import Lesson, taught_reply
 from oprover.problems.lexer import tokens
-from oprover.problems.theorem import last_theorem
+from oprover.problems.theorem import proofs_in
 from oprover.progress import progress
 from oprover.prover.goal import Goal
 from oprover.prover.prompt import State, Template
@@ -28,10 +28,19 @@ _TAUGHT, _MISTAKES = 2, 2
 def proofs_of(codes: Iterable[str]) -> list[str]:
     """What follows each statement, the commonest first, and each in its shortest spelling."""
     spellings = defaultdict(list)
-    for theorem in filter(None, map(last_theorem, codes)):
-        words = tuple(token for token in tokens(theorem.proof) if token not in _PUNCTUATION)
-        spellings[words].append(theorem.proof)
+    for proof in proofs_in(codes):
+        words = tuple(token for token in tokens(proof) if token not in _PUNCTUATION)
+        spellings[words].append(proof)
     return [min(same, key=len) for same in sorted(spellings.values(), key=len, reverse=True)]
+
+
+async def try_proof(
+    goal: Goal, proof: str, checker: Checker, template: Template
+) -> tuple[str, str, Verdict]:
+    """The reply that gives another theorem's proof, its code, and Lean's verdict on that."""
+    reply = taught_reply(template, goal, goal.statement + proof)
+    code = parse_reply(reply).code
+    return reply, code, await checker.check(goal.problem, goal.attempt(code))
 
 
 async def borrowed_lessons(
@@ -50,9 +59,7 @@ async def borrowed_lessons(
     async def teach(goal: Goal, near: Sequence[str]) -> list[Lesson]:
         right, wrong, own = [], [], proofs_of(near)
         for proof in dict.fromkeys([*own, *common]):
-            reply = taught_reply(template, goal, goal.statement + proof)
-            code = parse_reply(reply).code
-            verdict = await checker.check(goal.problem, goal.attempt(code))
+            reply, code, verdict = await try_proof(goal, proof, checker, template)
             if verdict.verified:
                 right.append(reply)
             elif verdict.status is Status.REJECTED:

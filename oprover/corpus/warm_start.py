@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from pydantic import NonNegativeInt, PositiveInt
 
 from lean_repl import Checker, Status
-from oprover.corpus.borrowing import borrowed_lessons
+from oprover.corpus.borrowing import borrowed_lessons, try_proof
 from oprover.corpus.lessons import Lesson, taught_reply
 from oprover.corpus.memory import Memory
 from oprover.corpus.split import pool_goals
@@ -18,7 +18,6 @@ from oprover.problems.theorem import last_theorem
 from oprover.progress import progress
 from oprover.prover.goal import Goal
 from oprover.prover.prompt import State, Template
-from oprover.prover.reply import parse_reply
 from oprover.prover.rollout import ProverSettings
 from oprover.settings import Settings
 
@@ -54,8 +53,7 @@ async def warm_start_lessons(
 
     async def repair(index: int, borrowed: str) -> Lesson | None:
         goal = goals[index]
-        code = parse_reply(taught_reply(template, goal, goal.statement + borrowed)).code
-        verdict = await checker.check(goal.problem, goal.attempt(code))
+        _, code, verdict = await try_proof(goal, borrowed, checker, template)
         bar.update()
         if verdict.status is not Status.REJECTED:
             return None

@@ -1,7 +1,7 @@
 """A theorem of a Lean text, cut into its context, its statement and its proof."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from oprover.problems.lexer import THEOREMS, Command, blanked, commands, outermost
@@ -100,3 +100,8 @@ def _proof_start(code: str, head: int) -> int:
                 if not code[code.rfind("\n", 0, token.start()) + 1 : token.start()].strip():
                     return token.start()
     return unfinished.start() if unfinished else len(code)
+
+
+def proofs_in(codes: Iterable[str]) -> list[str]:
+    """What follows the statement of each code's last theorem."""
+    return [theorem.proof for theorem in map(last_theorem, codes) if theorem]
