@@ -77,7 +77,10 @@ if __name__ == "__main__":
     parser.add_argument("--seconds", type=int, default=90)
     options = parser.parse_args()
     # Ray reads these when it is imported, so start again with them.
-    if "RAY_AUTH_TOKEN" not in os.environ:
+    if (
+        os.environ.get("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER") != "0"
+        or "RAY_AUTH_TOKEN" not in os.environ
+    ):
         on_loopback = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
         token = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
         os.execve(sys.executable, sys.orig_argv, os.environ | on_loopback | token)

@@ -22,7 +22,7 @@ from lean_repl.launch import Launch, WorkerSettings
 from lean_repl.limits import Limits
 from lean_repl.pool import Pool
 from lean_repl.source import Declaration, Definition, Hole, Offsets, normalize
-from lean_repl.toolchain import Toolchain, is_project, managed_lean
+from lean_repl.toolchain import LeanOptions, Toolchain, is_project, managed_lean
 from lean_repl.verdict import Reason, Transcript, Verdict
 from lean_repl.worker import Worker, WorkerLost
 
@@ -41,10 +41,12 @@ class Checker:
     axiom `Lean.ofReduceBool` allows `native_decide`. Without `trusts_problems`, axioms that the
     problem declares are refused too, and one that holds code gets the recheck. With `first_error`,
     Lean stops at an attempt's first error, which is then all its feedback. Without `reuse`, each
-    attempt is elaborated from its start, which is slower and gives the same verdicts.
+    attempt is elaborated from its start, which is slower and gives the same verdicts. `file` is
+    the path from the project's folder to one of its files, whose `leanOptions` then apply.
     """
 
     toolchain: Toolchain
+    lean_options: LeanOptions
     _pool: Pool
     _judge: Judge
 
@@ -54,19 +56,20 @@ class Checker:
         limits: Limits | None = None,
         project: Path | str | None = None,
         *,
+        file: Path | None = None,
         allowed_axioms: Iterable[str] = (),
         trusts_problems: bool = True,
         paranoid: bool = False,
         first_error: bool = False,
         reuse: bool = True,
     ) -> None:
-        self.workers = workers or psutil.cpu_count(logical=False) or 1
+        self.workers = workers or _usable_cores()
         self.limits = limits or Limits()
         self.project = Path(project) if project else None
         if "sorryAx" in (axioms := tuple(allowed_axioms)):
             raise SetupError("the axiom sorryAx cannot be allowed: it proves everything")
         self._settings = WorkerSettings(self.limits, axioms, trusts_problems, first_error, reuse)
-        self._paranoid = paranoid
+        self._file, self._paranoid = file, paranoid
         self._resources = AsyncExitStack()
         # Samples repeat each other often.
         self._verdicts: LRUCache[bytes, Verdict] = LRUCache(_REMEMBERED_CHARACTERS, _size)
@@ -98,6 +101,10 @@ class Checker:
     def terms(self) -> str:
         """What verdicts depend on, beside the version of Lean and of the project."""
         return f"{self.project and self.project.resolve()} {self._settings} {self._paranoid}"
+
+    def options_of(self, file: Path | None) -> LeanOptions:
+        """Those that the project builds one of its files with."""
+        return self.toolchain.options_of(self.project, file) if self.project and file else {}
 
     def package_revisions(self) -> dict[str, str | None]:
         """The commit of each package that the project requires."""
@@ -215,10 +222,11 @@ class Checker:
 
     async def _start(self, lean: str | Path) -> Self:
         self.toolchain = Toolchain.of_executable(lean, self.project)
+        self.lean_options = self.options_of(self._file)
         executable = worker_executable(self.toolchain)
         async with AsyncExitStack() as resources:
             scratch = Path(resources.enter_context(tempfile.TemporaryDirectory(prefix="lean-")))
-            launch = Launch(self.toolchain, executable, scratch, self._settings)
+            launch = Launch(self.toolchain, executable, scratch, self._settings, self.lean_options)
             self._judge = Judge(launch, self._paranoid)
             self._pool = Pool(self.workers, lambda: Worker(launch))
             resources.push_async_callback(self._pool.close)
@@ -227,6 +235,11 @@ class Checker:
                 passed.touch()
             self._resources = resources.pop_all()
         return self
+
+
+def _usable_cores() -> int:
+    """Under Slurm or `taskset`, fewer than the machine has."""
+    return min(psutil.cpu_count(logical=False) or 1, os.process_cpu_count() or 1)
 
 
 @lru_cache(maxsize=64)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lean_repl import sandbox
 from lean_repl.limits import Limits
-from lean_repl.toolchain import Toolchain
+from lean_repl.toolchain import LeanOptions, Toolchain
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class WorkerSettings:
     first_error: bool
     reuse: bool
 
-    def for_lean(self) -> str:
+    def for_lean(self, options: LeanOptions) -> str:
         return json.dumps(
             {
                 "heartbeats": self.limits.heartbeats,
@@ -27,6 +27,7 @@ class WorkerSettings:
                 "problemAxioms": self.trusts_problems,
                 "firstError": self.first_error,
                 "reuse": self.reuse,
+                "options": options,
             }
         )
 
@@ -37,12 +38,14 @@ class Launch:
     executable: Path
     scratch: Path
     settings: WorkerSettings
+    options: LeanOptions
 
     @property
     def command(self) -> list[str]:
         replies = f"/dev/fd/{sandbox.REPLY_DESCRIPTOR}"
         confined = [sys.executable, "-I", "-S", sandbox.__file__, str(self.scratch)]
-        return [*confined, str(self.executable), "serve", replies, self.settings.for_lean()]
+        settings = self.settings.for_lean(self.options)
+        return [*confined, str(self.executable), "serve", replies, settings]
 
     @property
     def environment(self) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Where Lean is: a Lake project's, the one on PATH, or one installed for the user."""
 
+import json
 import logging
 import os
 import re
@@ -15,6 +16,11 @@ from lean_repl.errors import SetupError
 
 MANAGED_VERSION = "4.33.0"
 _LAKEFILES = ("lakefile.toml", "lakefile.lean")
+_NO_IMPORTS = '{"imports": [], "isModule": false}'
+# A hole would be an error under the first, and the second is for the checker alone to decide.
+_OPTIONS_NOT_TAKEN = ("warningAsError", "debug.")
+
+type LeanOptions = Mapping[str, bool | int | str]
 
 log = logging.getLogger(__name__)
 
@@ -39,12 +45,15 @@ def making(file: Path) -> Iterator[bool]:
 
 
 def output_of(
-    command: Sequence[str | Path], cwd: Path | None = None, env: Mapping[str, str] | None = None
+    command: Sequence[str | Path],
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+    given: str = "",
 ) -> str:
     name = " ".join(map(str, command))
     try:
         result = subprocess.run(
-            command, cwd=cwd, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True
+            command, cwd=cwd, env=env, input=given, capture_output=True, text=True
         )
     except OSError as error:
         raise SetupError(f"cannot run `{name}`: {error.strerror}") from error
@@ -85,9 +94,19 @@ class Toolchain:
             ),
         }
 
-    def lake(self, project: Path, *arguments: str) -> str:
+    def lake(self, project: Path, *arguments: str, given: str = "") -> str:
         command = [self.prefix / "bin" / "lake", *arguments]
-        return output_of(list(map(str, command)), project, os.environ | self.environment)
+        return output_of(list(map(str, command)), project, os.environ | self.environment, given)
+
+    def options_of(self, project: Path, file: Path) -> LeanOptions:
+        """The `leanOptions` for a file. Told that it imports nothing, Lake looks at no build."""
+        question = "setup-file", f"./{file}", "-", "--no-build", "--no-cache"
+        options = json.loads(self.lake(project, *question, given=_NO_IMPORTS))["options"]
+        return {
+            name: value
+            for name, value in options.items()
+            if not name.removeprefix("weak.").startswith(_OPTIONS_NOT_TAKEN)
+        }
 
     def has_module(self, name: str) -> bool:
         return self.find_module(name) is not None
@@ -119,6 +138,13 @@ def is_project(folder: Path) -> bool:
 
 def project_around(file: Path) -> Path | None:
     return next(filter(is_project, file.absolute().parents), None)
+
+
+def within(project: Path | str | None, file: Path) -> Path | None:
+    """The path of a Lean file from the project's folder, if it lies there."""
+    folder, file = Path(project or "").resolve(), file.resolve()
+    is_own = project and file.suffix == ".lean" and file.is_relative_to(folder)
+    return file.relative_to(folder) if is_own else None
 
 
 async def managed_lean() -> Path:

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from lean_repl import Checker, Limits, project_around
+from lean_repl import Checker, Limits, project_around, within
 from oprover.assist.fill import Filled, fill
 from oprover.files import read_text
 from oprover.problems.rows import as_file
@@ -33,8 +33,9 @@ async def prove_async(
     strategy = Strategy.of(model=model and str(model), **choices)
     if isinstance(source, Path):
         text, project = read_text(source), project or project_around(source)
+        file = within(project, source)
     else:
-        text = as_file(source, header)
-    checker = Checker(workers, Limits(seconds=timeout), project)
+        text, file = as_file(source, header), None
+    checker = Checker(workers, Limits(seconds=timeout), project, file=file)
     async with checker, strategy.solver(checker, [text]) as (solver, _):
         return await fill(text, solver)

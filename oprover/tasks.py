@@ -1,5 +1,7 @@
 import asyncio
-from collections.abc import Coroutine, Iterable
+from collections import deque
+from collections.abc import AsyncGenerator, Awaitable, Collection, Coroutine, Iterable
+from itertools import islice
 from typing import Any
 
 
@@ -9,6 +11,22 @@ async def together[T](work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
     try:
         return await asyncio.gather(*tasks)
     finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await _end(tasks)
+
+
+async def in_order[T](work: Iterable[Awaitable[T]], width: int) -> AsyncGenerator[T]:
+    """The results in the order of the work, of which `width` pieces are under way at a time."""
+    tasks = map(asyncio.ensure_future, work)
+    pending = deque(islice(tasks, width))
+    try:
+        while pending:
+            yield await pending.popleft()
+            pending.extend(islice(tasks, 1))
+    finally:
+        await _end(pending)
+
+
+async def _end(tasks: Collection[asyncio.Future[Any]]) -> None:
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)

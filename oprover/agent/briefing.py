@@ -4,16 +4,17 @@ from oprover.agent.calls import as_tags
 from oprover.agent.events import Decided, Done, Said
 from oprover.agent.state import PLANNER, Step, summary_of
 from oprover.agent.voice import Voice
+from oprover.policy.base import LEAN_BYTES_IN_A_TOKEN
 
 _RECENT_STEPS = 3
-_HISTORY_SHARE, _CHARACTERS_IN_A_TOKEN = 0.3, 2.5
+_HISTORY_SHARE = 0.3
 _WORKING = ("spawn", "submit", "literature")
 
 
 def briefing(voice: Voice, macro: str, squeezes: int = 0) -> str:
     """Each squeeze halves the history and, from the second on, the whiteboard and the item list."""
     state, settings = voice.log.state, voice.settings
-    whole = int(voice.context(PLANNER) * _CHARACTERS_IN_A_TOKEN)
+    whole = int(voice.context(PLANNER) * LEAN_BYTES_IN_A_TOKEN)
     room, past = int(whole * _HISTORY_SHARE) >> squeezes, state.steps[:-1]
     lines = "\n".join(f"- [[{name}]]: {summary_of(text)}" for name, text in state.items.items())
     # The last step, which the planner has yet to act on, gets the most.

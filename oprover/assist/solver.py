@@ -31,6 +31,7 @@ from oprover.prover.rollout import (
 
 # Shares of the time for automation.
 _FOR_A_DOUBT = _FOR_A_REPAIR = 0.2
+_FOR_A_COPY = 0.5
 _COPIES, _COPIES_ROOM = 32, 50_000
 
 
@@ -133,10 +134,11 @@ class Solver:
     async def _copy(self, goal: Goal) -> Solution | None:
         """Theorems that read alike often have the very same proof."""
         proofs = proofs_in(await self._neighbours.of(goal))
+        seconds = self.automation_seconds * _FOR_A_COPY
         with suppress(TimeoutError):
             async with asyncio.timeout(self.automation_seconds):
                 for attempt in dict.fromkeys(map(goal.attempt, proofs)):
-                    if found := await judged(self.checker, goal, attempt, Assist.COPYING):
+                    if found := await judged(self.checker, goal, attempt, Assist.COPYING, seconds):
                         return found
         return None
 
@@ -234,8 +236,10 @@ class _Review:
         return await judged(checker, goal, mended, Assist.REPAIR) if mended else None
 
 
-async def judged(checker: Checker, goal: Goal, attempt: str, credit: Assist) -> Solution | None:
-    is_solved, verdict = await goal.judge(checker, attempt)
+async def judged(
+    checker: Checker, goal: Goal, attempt: str, credit: Assist, seconds: float | None = None
+) -> Solution | None:
+    is_solved, verdict = await goal.judge(checker, attempt, seconds)
     return Solution(attempt, credit.value, verdict.proof) if is_solved else None
 
 

@@ -1,10 +1,8 @@
-import asyncio
 import json
 import sys
 import textwrap
 from argparse import Namespace
-from collections import deque
-from itertools import islice
+from contextlib import AsyncExitStack, aclosing
 
 from lean_repl import Reason, Verdict
 from oprover.cli.cases import Case, read_cases
@@ -12,6 +10,7 @@ from oprover.cli.checking import checker_for
 from oprover.errors import UserError
 from oprover.files import read_text
 from oprover.progress import tracked
+from oprover.tasks import in_order
 from oprover.terminal import printable
 
 _IN_FLIGHT = 4096
@@ -23,14 +22,14 @@ async def run(options: Namespace) -> int:
     else:
         cases = read_cases(options.cases)
     all_verified = True
-    async with checker_for(options.cases, options) as checker:
-        checks = (asyncio.create_task(checker.check(case.problem, case.attempt)) for case in cases)
-        pending = deque(islice(checks, _IN_FLIGHT))
+    async with AsyncExitStack() as stack:
+        checker = await stack.enter_async_context(checker_for(options.cases, options))
+        checks = (checker.check(case.problem, case.attempt) for case in cases)
+        verdicts = await stack.enter_async_context(aclosing(in_order(checks, _IN_FLIGHT)))
         # On a terminal the verdicts themselves show the progress.
         label = None if sys.stdout.isatty() or options.attempt else "Checking"
         for case in tracked(label, cases):
-            verdict = await pending.popleft()
-            pending.extend(islice(checks, 1))
+            verdict = await anext(verdicts)
             if options.attempt and verdict.reason is Reason.BAD_PROBLEM:
                 raise UserError(f"{options.cases}: {verdict.feedback}")
             print(_as_json(case, verdict) if options.json else _as_text(case, verdict), flush=True)

@@ -3,7 +3,7 @@ import os
 from argparse import Namespace
 from pathlib import Path
 
-from lean_repl import ProblemError, normalize
+from lean_repl import Checker, ProblemError, normalize, project_around, within
 from oprover.assist.fill import Filled, HoleReport, HoleState, fill
 from oprover.assist.solver import Solver
 from oprover.cli.board import Board
@@ -20,25 +20,46 @@ from oprover.tasks import together
 async def run(options: Namespace) -> int:
     strategy, board = strategy_for(options), Board()
     place, files = _files(options)
-    sources = [normalize(file.original) for file in files]
     if not files:
         board.say(f"{options.target} has no `sorry` to fill")
-        return 0
-    async with checker_for(place, options) as checker, strategy.solver(checker, sources) as opened:
-        lanes = asyncio.Semaphore(checker.workers)
+    options.project = options.project or project_around(place)
+    status, is_alone = 0, len(files) == 1
+    # A checker has one set of Lean's options, and each library of a project may have its own.
+    while files:
+        async with checker_for(Path(files[0].name), options) as checker:
+            alike, files = _parted_by_options(files, checker)
+            sources = [normalize(file.original) for file in alike]
+            async with strategy.solver(checker, sources) as (solver, _):
+                status = max(status, await _prove_all(alike, solver, board, is_alone))
+    return status
 
-        async def prove(file: Destination) -> int:
-            async with lanes:
-                try:
-                    return await _prove(file, opened[0], board)
-                except UserError as error:
-                    if len(files) == 1 or not isinstance(error.__cause__, ProblemError):
-                        raise
-                    board.say(f"oprover: {error}", "red")
-                    return 2
 
-        with board.shown():
-            return max(await together(map(prove, files)))
+def _parted_by_options(
+    files: list[Destination], checker: Checker
+) -> tuple[list[Destination], list[Destination]]:
+    """Those that are built as the first is, for which the checker was made, and the others."""
+    alike, others = files[:1], list[Destination]()
+    for file in files[1:]:
+        own = checker.options_of(within(checker.project, Path(file.name)))
+        (alike if own == checker.lean_options else others).append(file)
+    return alike, others
+
+
+async def _prove_all(files: list[Destination], solver: Solver, board: Board, is_alone: bool) -> int:
+    lanes = asyncio.Semaphore(solver.checker.workers)
+
+    async def prove(file: Destination) -> int:
+        async with lanes:
+            try:
+                return await _prove(file, solver, board)
+            except UserError as error:
+                if is_alone or not isinstance(error.__cause__, ProblemError):
+                    raise
+                board.say(f"oprover: {error}", "red")
+                return 2
+
+    with board.shown():
+        return max(await together(map(prove, files)))
 
 
 async def _prove(file: Destination, solver: Solver, board: Board) -> int:

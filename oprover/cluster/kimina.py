@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel, Field, NonNegativeFloat, model_validator
 
 from lean_repl import Checker, Reason, normalize
-from oprover.problems.lexer import blanked
+from oprover.problems.lexer import imports
 
 _AT_THE_START: dict[str, Any] = {key: {"line": 1, "column": 0} for key in ("pos", "endPos")}
 _USES_SORRY = "declaration uses 'sorry'"
@@ -43,7 +43,7 @@ class OldBody(BaseModel):
 
 async def result_of(snippet: Snippet, checker: Checker, seconds: float) -> dict[str, Any]:
     started, code = time.monotonic(), normalize(snippet.code)
-    transcript = await checker.run(imports(code), code, seconds)
+    transcript = await checker.run(imports_to_load(code), code, seconds)
     result: dict[str, Any] = {"id": snippet.id, "time": round(time.monotonic() - started, 6)}
     messages, sorries, fault = list(transcript.messages), list(transcript.holes), transcript.fault
     if fault and fault.reason is Reason.TIMEOUT:  # The client looks for these words.
@@ -70,14 +70,7 @@ async def old_result_of(code: OldCode, checker: Checker, seconds: float) -> dict
     return {"custom_id": result["id"], "response": result["response"] | {"time": result["time"]}}
 
 
-def imports(code: str) -> list[str]:
+def imports_to_load(code: str) -> list[str]:
     """As for Kimina, any part of Mathlib stands for the whole."""
-    names = []
-    words = (word for word in blanked(code).split() if word != "all")
-    for word in words:
-        if word == "import":
-            name = next(words, "")
-            names.append("Mathlib" if name.startswith("Mathlib.") else name)
-        elif word not in ("module", "public", "meta"):
-            break
+    names = ("Mathlib" if name.startswith("Mathlib.") else name for name in imports(code))
     return list(dict.fromkeys(names))

@@ -100,7 +100,7 @@ class Service:
         return await self._checker.check(case.problem, case.attempt, case.timeout)
 
     async def _objection(self, problem: str) -> Verdict | None:
-        transcript = await self._checker.run(kimina.imports(problem), problem)
+        transcript = await self._checker.run(kimina.imports_to_load(problem), problem)
         errors = [one["data"] for one in transcript.messages if one["severity"] == "error"]
         if fault := transcript.fault:
             is_ours = fault.reason is Reason.CHECKER_FAULT

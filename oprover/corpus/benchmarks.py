@@ -7,7 +7,7 @@ import numpy as np
 from oprover.corpus.prints import NEAR, Prints, prints_of_texts, similarity
 from oprover.corpus.rows import BenchmarkProblem
 from oprover.problems.fingerprint import fingerprint
-from oprover.problems.lexer import THEOREMS
+from oprover.problems.lexer import may_hold_theorem
 from oprover.problems.theorem import statements_in, theorems
 
 
@@ -36,7 +36,7 @@ class Benchmarks:
 
     def first_in(self, source: str) -> tuple[int, BenchmarkProblem] | None:
         """The first problem that a Lean text declares, and where."""
-        if not self or not any(keyword in source for keyword in THEOREMS):
+        if not self or not may_hold_theorem(source):
             return None
         found = theorems(source)
         matches = self.among(prints_of_texts([one.statement for one in found]))

@@ -1,7 +1,6 @@
 """A corpus in the user's cache, of the theorems of a project and of what its files import."""
 
 import logging
-import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -13,8 +12,8 @@ from oprover.corpus.jobs.job import Job
 from oprover.corpus.jobs.mine import store_modules
 from oprover.corpus.rows import Provenance, identify
 from oprover.corpus.store import Corpus
+from oprover.problems.lexer import imports
 
-_IMPORT = re.compile(r"^(?:(?:public|private|meta) )*import +(?:all +)?([^\s]+)", re.MULTILINE)
 _PROGRAMS = ("Lean.", "Lake.")
 """They hold next to no theorems."""
 
@@ -27,8 +26,7 @@ async def imported_corpus(
     """It mines only the modules that it has not seen as they are now built."""
     place = identify(toolchain.version, project and project.resolve())
     corpus = Corpus(cache_directory() / "imported" / place)
-    imports = {name for source in sources for name in _IMPORT.findall(source)}
-    built = _built_at(toolchain, ["Init", *imports])
+    built = _built_at(toolchain, ["Init", *(name for text in sources for name in imports(text))])
     built |= _built_at(toolchain, own_modules(toolchain, project) if project else [])
     seen = corpus.jobs.get("imported", {})
     if new := {name: at for name, at in sorted(built.items()) if seen.get(name) != at}:
@@ -50,5 +48,5 @@ def _built_at(toolchain: Toolchain, names: list[str]) -> dict[str, int]:
             source, built = toolchain.find_source(name), toolchain.find_module(name)
             if source and built:
                 found[name] = built.stat().st_mtime_ns
-                names += _IMPORT.findall(source.read_text("utf-8"))
+                names += imports(source.read_text("utf-8"))
     return found

@@ -9,6 +9,7 @@ from lean_repl import Checker, Reason, Toolchain, Verdict
 from oprover.errors import UserError
 from oprover.evaluate.folder import EvaluationFolder
 from oprover.evaluate.results import Result, Standing
+from oprover.problems.lexer import imports
 from oprover.problems.rows import Posed
 from oprover.problems.theorem import Theorem
 from oprover.progress import progress
@@ -16,12 +17,11 @@ from oprover.prover.goal import Goal
 from oprover.tasks import together
 
 _OLD_BIG_OPERATOR = re.compile(r"([∑∏](?:[^,()∈]|\([^()]*\))*?\s)in(?=\s)")
-_IMPORTS_MATHLIB = re.compile(r"^\s*(?:public )?import +Mathlib\b", re.MULTILINE)
 
 
 def require_mathlib(problems: Sequence[Posed], toolchain: Toolchain) -> None:
-    needs = any(_IMPORTS_MATHLIB.search(posed.theorem.context) for posed in problems)
-    if needs and not toolchain.has_module("Mathlib.Init"):
+    roots = {name.split(".")[0] for posed in problems for name in imports(posed.theorem.source)}
+    if "Mathlib" in roots and not toolchain.has_module("Mathlib.Init"):
         raise UserError(
             "these problems import Mathlib. Get it, then pass `--project mathlib4`:\n"
             "git clone --depth 1 --branch v4.33.0 https://github.com/leanprover-community/mathlib4"

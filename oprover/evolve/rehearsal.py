@@ -10,16 +10,15 @@ from pathlib import Path
 
 from oprover.errors import UserError
 from oprover.evolve.recipe import Recipe, load_recipe
+from oprover.evolve.setup import sampler_for
 from oprover.policy.base import Message, Sampling
 from oprover.policy.model import hide_weight_bars
 from oprover.train.packing import Example
 from oprover.train.ranks import Ranks
-from oprover.train.sampler import LocalSampler, Sampler
 from oprover.train.scorer import Layout
 from oprover.train.scratch import new_model
 from oprover.train.supervised import supervised_step
 from oprover.train.trainer import Trainer
-from oprover.train.vllm.sampler import VllmSampler
 from oprover.train.weights import collect_weights, write_model
 
 _QUESTION = [Message(role="user", content="theorem swap (a b : Nat) : a + b = b + a")]
@@ -32,11 +31,7 @@ async def rehearse(folder: Path, recipe: Recipe) -> None:
     ranks = Ranks()
     ranks.from_main(lambda: _write_new_model(folder / "model", recipe))
     async with AsyncExitStack() as stack:
-        sampler: Sampler = LocalSampler(recipe.model)
-        if recipe.vllm:
-            sampler = await stack.enter_async_context(
-                VllmSampler(recipe.vllm, recipe.model, recipe.prover, ranks, folder / "vllm")
-            )
+        sampler = await stack.enter_async_context(sampler_for(recipe, ranks, folder))
         trainer = stack.enter_context(Trainer.opened(folder / "model", ranks, recipe.model))
         if trainer.layout is not Layout.SHARED:
             raise UserError("attention to a shared prefix differs from the model's own")

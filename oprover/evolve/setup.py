@@ -1,7 +1,7 @@
 """Opening a run: everything that it will need is tried before anything is created or changed."""
 
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
 from pathlib import Path
 
 from accelerate.tracking import get_available_trackers
@@ -45,11 +45,8 @@ async def opened(
             trusts_problems=not recipe.corpus,
         )
         await (await stack.enter_async_context(checker)).self_test()
-        sampler: Sampler = LocalSampler(recipe.model)
-        if recipe.vllm and stage in (None, "gspo"):
-            sampler = await stack.enter_async_context(
-                VllmSampler(recipe.vllm, recipe.model, recipe.prover, ranks, run.folder / "vllm")
-            )
+        samples = stage in (None, "gspo")
+        sampler = await stack.enter_async_context(sampler_for(recipe, ranks, run.folder, samples))
         ranks.from_main(lambda: stack.enter_context(run.claimed(recipe)))
         run.refresh()
         # So that a resumed run goes on in the same place in W&B.
@@ -60,6 +57,14 @@ async def opened(
         yield Steps(recipe, run, ranks, checker, embedder, sampler)
         ranks.wait()
     ranks.accelerator.end_training()
+
+
+def sampler_for(
+    recipe: Recipe, ranks: Ranks, folder: Path, is_needed: bool = True
+) -> AbstractAsyncContextManager[Sampler]:
+    if recipe.vllm and is_needed:
+        return VllmSampler(recipe.vllm, recipe.model, recipe.prover, ranks, folder / "vllm")
+    return nullcontext(LocalSampler(recipe.model))
 
 
 def _try_inputs(recipe: Recipe, run: Run, stage: str | None) -> None:

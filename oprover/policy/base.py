@@ -7,6 +7,8 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from oprover.settings import Settings
 
 REQUESTS_AT_ONCE = 256
+LEAN_BYTES_IN_A_TOKEN = 2.5
+"""For where there is no tokenizer to ask."""
 
 
 class Message(TypedDict):

@@ -10,12 +10,17 @@ from urllib.parse import urldefrag
 
 from oprover.credentials import storable
 from oprover.errors import UserError
-from oprover.policy.base import REQUESTS_AT_ONCE, Message, PromptTooLong, Sample, Sampling
+from oprover.policy.base import (
+    LEAN_BYTES_IN_A_TOKEN,
+    REQUESTS_AT_ONCE,
+    Message,
+    PromptTooLong,
+    Sample,
+    Sampling,
+)
 from oprover.policy.http import Endpoint, ServerFault, ServerRefusal, http_session, patiently
 
 _REPLY_SECONDS = 7200
-# The protocol has no way to count tokens. Lean has about this many bytes in each.
-_BYTES_IN_A_TOKEN = 2.5
 _TOO_LONG = re.compile(
     r"(?is)context.(length|size|window)|max_model_len|\A(?!.*max_tokens).*too (long|large)"
 )
@@ -42,7 +47,9 @@ class ServerPolicy:
             yield cls(endpoint, name or card["id"], card.get("max_model_len"))
 
     def count_tokens(self, messages: Sequence[Message]) -> int:
-        return round(sum(len(turn["content"].encode()) for turn in messages) / _BYTES_IN_A_TOKEN)
+        return round(
+            sum(len(turn["content"].encode()) for turn in messages) / LEAN_BYTES_IN_A_TOKEN
+        )
 
     async def sample(self, messages: Sequence[Message], sampling: Sampling, seed: int) -> Sample:
         """Ignores the seed: one for each request slows vLLM, and crashes its CPU back end."""

@@ -15,6 +15,7 @@ TOKEN = re.compile(
 )
 _QUOTED = re.compile(rf"--[^\n]*|/-|{_LITERAL}")
 _NESTING = re.compile(r"/-|-/")
+_WORD_OR_COMMENT = re.compile(r"\s*+(--[^\n]*+|/-|(?:«[^»\n]*»|[\w.'!?])++)")
 _DOCSTRING = "\x00"
 _PREFIX = (
     rf"(?:^(?:open|set_option|omit|include)\b[^\n]*\bin\s++)*+(?:{_DOCSTRING}\s*+)?"
@@ -94,11 +95,36 @@ def commands(text: str) -> list[Command]:
     ]
 
 
+def may_hold_theorem(text: str) -> bool:
+    """Quick, and never wrong when it says no."""
+    return any(keyword in text for keyword in THEOREMS)
+
+
+def imports(source: str) -> list[str]:
+    """The modules that a file's header names. Nothing after the header is read."""
+    names = []
+    words = (word for word in _first_words(source.removeprefix("\ufeff")) if word != "all")
+    for word in words:
+        if word == "import":
+            names.append(next(words, ""))
+        elif word not in ("module", "prelude", "public", "meta"):
+            break
+    return names
+
+
 def without_imports(code: str) -> str:
     for command in reversed(commands(code)):
         if command.keyword == "import":
             code = code[: command.start] + code[command.start :].partition("\n")[2]
     return code.strip()
+
+
+def _first_words(text: str) -> Iterator[str]:
+    position = 0
+    while found := _WORD_OR_COMMENT.match(text, position):
+        position = _comment_end(text, found.end()) if found[1] == "/-" else found.end()
+        if not found[1].startswith(("--", "/-")):
+            yield found[1]
 
 
 def _comment_end(text: str, position: int) -> int:

@@ -70,11 +70,13 @@ class Goal:
         """Its status is `unknown` if the problem does not."""
         return await checker.check(self.problem, self.site.filled("sorry"))
 
-    async def judge(self, checker: Checker, attempt: str) -> tuple[bool, Verdict]:
+    async def judge(
+        self, checker: Checker, attempt: str, seconds: float | None = None
+    ) -> tuple[bool, Verdict]:
         """Whether the attempt solves this goal, and Lean's verdict."""
         if self.hole:
-            return await self.hole.judge(checker, self.problem, attempt)
-        verdict = await checker.check(self.problem, attempt)
+            return await self.hole.judge(checker, self.problem, attempt, seconds)
+        verdict = await checker.check(self.problem, attempt, seconds)
         return verdict.verified, verdict
 
     def _under_own_name(self, code: str, theorem: Theorem) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
 from lean_repl import Checker, Proof, Reason, Status, Verdict
-from oprover.policy.base import Policy, PromptTooLong, Sample, Sampling
+from oprover.policy.base import LEAN_BYTES_IN_A_TOKEN, Policy, PromptTooLong, Sample, Sampling
 from oprover.problems.theorem import statement_name
 from oprover.progress import progress
 from oprover.prover.allowance import Allowance
@@ -39,7 +39,7 @@ class ProverSettings(Settings):
     @property
     def max_prompt_characters(self) -> int:
         """For choosing references. The prompt builder then counts their tokens."""
-        return int(2.5 * self.max_prompt_tokens)
+        return int(LEAN_BYTES_IN_A_TOKEN * self.max_prompt_tokens)
 
 
 class Budget(Settings):

@@ -79,3 +79,18 @@ def test_mine_and_prove_work_in_it(folder, oprover, tmp_path):
         "+  simp_all [twice] <;> omega"
         in oprover("prove", folder / "New.lean", "--model", "tactics").stdout
     )
+
+
+def test_each_file_is_proved_under_its_librarys_options(oprover, tmp_path):
+    (tmp_path / "lakefile.toml").write_text(
+        'name = "two"\nleanOptions = {warningAsError = true, weak.linter.absent = true}\n'
+        '[[lean_lib]]\nname = "Deep"\nleanOptions = {maxRecDepth = 9000}\n'
+        '[[lean_lib]]\nname = "Strict"\nleanOptions = {autoImplicit = false}\n'
+    )
+    loose = "theorem same (a : α) : a = a := sorry\n"
+    deep = "theorem all : ∀ n < 300, n * 0 = 0 := by decide\n"
+    (tmp_path / "Deep.lean").write_text(deep + loose)
+    (tmp_path / "Strict.lean").write_text(loose)
+    result = oprover("prove", tmp_path, "--model", "tactics", "--in-place")
+    assert "sorry" not in (tmp_path / "Deep.lean").read_text(), result.stderr
+    assert "Strict.lean does not compile" in result.stderr

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 import torch
-from transformers import AutoConfig, AutoModelForCausalLM
+from transformers import AttentionInterface, AutoConfig, AutoModelForCausalLM
 
 from oprover.policy.model import device
 from oprover.train import attention, head
@@ -78,10 +78,15 @@ def test_sharing_gives_way_where_its_gradients_are_wrong(
     model = replace(model, precision=precision)
     assert trainer_for(model).layout is Layout.SHARED
 
-    def join_and_lose_the_prefixs_gradient(parts, chosen):
-        return torch.cat([*(parts[i].detach() for i in chosen[:-1]), parts[chosen[-1]]], 2)
+    def attend_and_lose_the_prefixs_gradient(module, query, key, value, *mask, segments, **rest):
+        prefixes = {index for segment in segments for index in segment.ancestors}
+        parts = enumerate(value.split([segment.length for segment in segments], 2))
+        value = torch.cat([part.detach() if i in prefixes else part for i, part in parts], 2)
+        return attend(module, query, key, value, *mask, segments=segments, **rest)
 
-    monkeypatch.setattr(attention, "_join", join_and_lose_the_prefixs_gradient)
+    known = AttentionInterface._global_mapping
+    attend = known[attention.IMPLEMENTATION]
+    monkeypatch.setitem(known, attention.IMPLEMENTATION, attend_and_lose_the_prefixs_gradient)
     assert trainer_for(model).layout is Layout.PACKED
 
 

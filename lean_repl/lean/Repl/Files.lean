@@ -25,6 +25,7 @@ instance : Nonempty Step :=
 
 structure Files where
   afterImport : Environment → Environment
+  options : Options
   imports : Std.HashMap String Environment := {}
   /-- By the text of their header: the state after the imports, and a node of the tree. -/
   roots : Std.HashMap String (Command.State × Nat) := {}
@@ -53,7 +54,10 @@ def rootOf (source : ByteArray) (input : InputContext) :
   if log.hasErrors then throw (.userError (← render log.toList.toArray))
   let key := String.fromUTF8! (source.extract 0 position.pos.byteIdx)
   if let some (state, node) := (← get).roots[key]? then return (state, node, position)
-  let state := { Command.mkState (← importOnce header input) with infoState.enabled := false }
+  let env ← importOnce header input
+  -- After the imports, which may declare some of the options.
+  let options ← Language.Lean.reparseOptions (← get).options
+  let state := { Command.mkState env {} options with infoState.enabled := false }
   let node ← newNode
   modify fun files => { files with roots := files.roots.insert key (state, node) }
   return (state, node, position)

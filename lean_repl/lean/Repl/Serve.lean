@@ -78,7 +78,8 @@ def serve (shortcut : Option (Settings → IO Shortcut)) (path : String) (settin
   let replies ← IO.FS.Handle.mk path .write
   let shortcut ← (shortcut.filter fun _ => settings.reuse).mapM (· settings)
   let server : Server := { settings, shortcut, problems := ← IO.mkRef #[] }
-  let files ← IO.mkRef { afterImport := shortcut.elim id (·.afterImport) : Files }
+  let files ← IO.mkRef {
+    afterImport := shortcut.elim id (·.afterImport), options := settings.options.toOptions : Files }
   let mut cancel ← IO.CancelToken.new
   repeat
     let line ← (← IO.getStdin).getLine

@@ -16,6 +16,8 @@ structure Settings where
   /-- Whether one error is feedback enough, so that all after it can be skipped. -/
   firstError : Bool
   reuse : Bool
+  /-- What every file starts with. -/
+  options : LeanOptions
   deriving FromJson
 
 def standardAxioms : List Name := [``propext, ``Classical.choice, ``Quot.sound]

@@ -20,7 +20,7 @@ from oprover.corpus.rows import (
 from oprover.problems.benchmarks import published_input
 from oprover.problems.fingerprint import fingerprint
 from oprover.problems.leandojo import LeanDojo
-from oprover.problems.lexer import THEOREMS, commands, has_hole, tokens
+from oprover.problems.lexer import commands, has_hole, may_hold_theorem, tokens
 from oprover.problems.rows import Posed, Reading, Refusal
 from oprover.problems.theorem import Theorem, last_theorem, theorems
 from oprover.prover.goal import Goal
@@ -75,7 +75,7 @@ class Adding:
         theorem = posed.theorem
         if posed.proofs and not self.trust:
             provenance["lean_version"] = (await self._lean()).toolchain.version
-            if any(keyword in theorem.context for keyword in THEOREMS):
+            if may_hold_theorem(theorem.context):
                 theorem = await _with_sound_context(theorem, await self._lean())
         source, statement = rows_of(theorem, posed.name, posed.informal, provenance)
         made: list[Row | Refusal] = [source, statement]

@@ -1,10 +1,9 @@
 """What all jobs share: work in order, commits as it goes, a rejects file, and resuming."""
 
-import asyncio
 import json
 import os
 import time
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import islice
@@ -17,6 +16,7 @@ from oprover.corpus.rows import Row, identify
 from oprover.files import flush
 from oprover.problems.rows import Refusal
 from oprover.progress import progress
+from oprover.tasks import in_order
 
 _REJECTS_FORMAT = 1
 _ROWS_IN_A_COMMIT = 40_000
@@ -79,8 +79,8 @@ class Job:
             if state.terms != identify(self.terms) or (state.is_finished and state.is_unsettled):
                 state = _Progress(identify(self.terms))
             with progress(self.name.capitalize(), total, state.done) as bar:
-                results = _in_order(items(state.done), work, self.in_flight, bar.update)
-                async for made, count, state.is_finished in _in_commits(results):
+                results = in_order(map(work, items(state.done)), self.in_flight)
+                async for made, count, state.is_finished in _in_commits(results, bar.update):
                     refusals = [one for one in made if isinstance(one, Refusal)]
                     state.done += count
                     state.rejects_bytes = _append(rejects, state.rejects_bytes, refusals)
@@ -98,23 +98,9 @@ def skipping[T](items: Iterable[T]) -> Callable[[int], Iterable[T]]:
     return lambda count: islice(items, count, None)
 
 
-async def _in_order[T](
-    items: Iterable[T], work: Callable[[T], Awaitable[Made]], width: int, tick: Callable[[], object]
-) -> AsyncIterator[Made]:
-    tasks = (asyncio.ensure_future(work(item)) for item in items)
-    pending = deque(islice(tasks, width))
-    try:
-        while pending:
-            yield await pending.popleft()
-            pending.extend(islice(tasks, 1))
-            tick()
-    finally:
-        for task in pending:
-            task.cancel()
-        await asyncio.gather(*pending, return_exceptions=True)
-
-
-async def _in_commits(results: AsyncIterator[Made]) -> AsyncIterator[tuple[Made, int, bool]]:
+async def _in_commits(
+    results: AsyncIterator[Made], tick: Callable[[], object]
+) -> AsyncIterator[tuple[Made, int, bool]]:
     """What some items made, how many they were, and whether they are the last."""
     started = committed = time.monotonic()
     made: list[Row | Refusal] = []
@@ -123,6 +109,7 @@ async def _in_commits(results: AsyncIterator[Made]) -> AsyncIterator[tuple[Made,
         async for result in results:
             made += result
             count += 1
+            tick()
             characters += sum(len(getattr(row, "text", "")) for row in result)
             patience = min(max(_LEAST_SECONDS, (committed - started) / 10), _MOST_SECONDS)
             is_full = len(made) >= _ROWS_IN_A_COMMIT or characters >= _CHARACTERS_IN_A_COMMIT
