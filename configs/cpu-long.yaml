@@ -1,21 +1,27 @@
-# An hour on two cores: the default's network, with more lessons that it can learn from.
-seed: 1
+# The default's network, trained for longer, and with fresh theorems in each iteration.
+seed: 2
 iterations: 3
+retrieval: bm25
+
+model:
+  scratch: {key_value_heads: 2, copies: true}
 
 library:
-  pool: {files: 40, per_file: 20}
+  pool: {files: 12, per_file: 25}
   held_out: {files: 40, per_file: 10}
 
 prover:
-  max_prompt_tokens: 448
-  sampling: {temperature: 0.8}
+  template: brief
+  references: 4
+  max_prompt_tokens: 512
 
-cpt: {tokens: 2_000_000}
+cpt: {tokens: 2_500_000}
 
 warm_start:
-  lessons: {max_proof_characters: 32, repairs: 0, borrowed: 5000}
-  sft: {epochs: 3}
+  lessons: {repairs: 1500}
+  sft: {epochs: 1.5}
 
 iteration:
-  sft: {epochs: 1}
-  gspo: {steps: 12}
+  practice: 1200
+  replay: 0.5
+  sft: {learning_rate: 5.0e-4}

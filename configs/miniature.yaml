@@ -23,6 +23,7 @@ warm_start:
   sft: {epochs: 6, batch_size: 8, learning_rate: 3.0e-3}
 
 iteration:
+  practice: 16
   gspo: {steps: 2, theorems_per_step: 12}
 
 evaluation: {samples: 2, rounds: 2}

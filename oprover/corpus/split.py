@@ -33,13 +33,18 @@ class CorpusSettings(Settings):
     """Unproved statements come first. If they are too few, some proofs are hidden."""
 
 
-def pool_goals(corpus: Corpus) -> list[Goal]:
-    """A run's statements that came with no proof, whether or not it has found one since."""
-    is_given = np.zeros(len(corpus.statements), bool)
+def is_given(corpus: Corpus) -> Mask:
+    """Which of a run's statements came with a proof."""
+    mask = np.zeros(len(corpus.statements), bool)
     for batch in corpus.proofs.batches(columns=["statement", "origin"]):
         given = batch["statement"].filter(pc.not_equal(batch["origin"], FOUND_IN_RUN))
-        is_given[corpus.statements.find(given.to_pylist())] = True
-    return corpus.goals(corpus.statements.take(np.flatnonzero(~is_given).tolist()))
+        mask[corpus.statements.find(given.to_pylist())] = True
+    return mask
+
+
+def pool_goals(corpus: Corpus) -> list[Goal]:
+    """A run's statements that came with no proof, whether or not it has found one since."""
+    return corpus.goals(corpus.statements.take(np.flatnonzero(~is_given(corpus)).tolist()))
 
 
 def split_corpus(settings: CorpusSettings, corpus: Corpus, held_out: Corpus, seed: int) -> str:

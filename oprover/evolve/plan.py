@@ -37,7 +37,8 @@ def planned_stages(recipe: Recipe, stage: str | None) -> Iterator[tuple[str, str
         yield "warm start", f"{taught}, {_schedule(recipe.warm_start.sft)}"
     if stage in (None, "gspo"):
         times = "" if stage else f" ×{recipe.iterations}"
-        yield f"pool{times}", f"{_budget(recipe.iteration.rollouts)} at each theorem"
+        more = f", and at {count:,} proved ones" if (count := recipe.iteration.practice) else ""
+        yield f"pool{times}", f"{_budget(recipe.iteration.rollouts)} at each theorem{more}"
         if not stage:
             yield f"sft{times}", f"on the repairs, {_schedule(recipe.iteration.sft)}"
         drawn = f"{_budget(gspo.rollouts)} at {gspo.theorems_per_step} hard cases"

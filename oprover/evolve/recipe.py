@@ -56,6 +56,8 @@ class WarmStart(Settings):
 
 class Iteration(Settings):
     rollouts: Budget
+    practice: NonNegativeInt = 0
+    """Proved theorems to roll out beside the pool. Each iteration draws its own."""
     repairs: RepairFilter = RepairFilter()
     teach_first_tries: bool
     """Whether SFT also shows each verified reply as a first round. The paper's does not."""

@@ -11,6 +11,7 @@ from oprover.corpus.harvest import harvest
 from oprover.corpus.lessons import read_lessons, write_lessons
 from oprover.corpus.library import split_library
 from oprover.corpus.memory import Memory
+from oprover.corpus.practice import practice_goals
 from oprover.corpus.repairs import first_tries, repair_lesson
 from oprover.corpus.rows import Provenance, Repair
 from oprover.corpus.split import FOUND_IN_RUN, pool_goals, split_corpus
@@ -95,8 +96,10 @@ class Steps:
         return await self._roll_out(name, start, goals, self.recipe.evaluation, self.recipe.seed)
 
     async def explore(self, name: str, start: str) -> Record:
-        goals, budget = pool_goals(self._corpus), self.recipe.iteration.rollouts
-        return await self._roll_out(name, start, goals, budget, self.recipe.seed_for(name))
+        corpus, recipe, seed = self._corpus, self.recipe, self.recipe.seed_for(name)
+        practice = practice_goals(corpus, recipe.iteration.practice, recipe.library, seed)
+        goals = [*pool_goals(corpus), *practice]
+        return await self._roll_out(name, start, goals, recipe.iteration.rollouts, seed)
 
     async def harvest(self, name: str, start: str, rollouts: str, first_lessons: str) -> Record:
         """Turns rollouts into proofs for the corpus and the memory, lessons and hard cases."""
@@ -107,7 +110,7 @@ class Steps:
         chat = load_chat(str(self.run.checkpoint(start)))
         rows = list(harvest(theorems, rollouts, made, settings.repairs, chat.encode))
         corpus.add(rows)
-        goals = {goal.name: goal for goal in pool_goals(corpus)}
+        goals = {goal.name: goal for goal in self._goals_of(theorems)}
         repairs = {row.id: row for row in rows if isinstance(row, Repair)}.values()
         lessons = [repair_lesson(repair, goals[repair.statement]) for repair in repairs]
         for theorem in theorems if settings.teach_first_tries else ():
@@ -127,8 +130,7 @@ class Steps:
 
     async def gspo(self, name: str, start: str, rollouts: str) -> Record:
         theorems = read_trajectories(self.run.rows("trajectories", rollouts))
-        names = [theorem.name for theorem in theorems if theorem.is_hard]
-        hard = self._corpus.goals(self._corpus.statements.get(names))
+        hard = self._goals_of([theorem for theorem in theorems if theorem.is_hard])
         return await self.training.gspo(name, start, hard, self.sampler, self.prover())
 
     def prover(self) -> Prover:
@@ -150,6 +152,9 @@ class Steps:
         if self.ranks.is_main:
             write_trajectories(self.run.rows("trajectories", name), theorems)
         return dict(score(theorems))
+
+    def _goals_of(self, theorems: Sequence[Trajectories]) -> list[Goal]:
+        return self._corpus.goals(self._corpus.statements.get([one.name for one in theorems]))
 
     def _memory(self) -> Memory:
         self._opened_memory.update()

@@ -1,6 +1,8 @@
 """A Jinja file whose macros make text."""
 
+import re
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,9 @@ from jinja2.sandbox import SandboxedEnvironment
 from lean_repl import normalize
 from oprover.errors import UserError
 from oprover.files import read_text
+from oprover.problems.theorem import last_theorem
+
+_ONE_LINE = re.compile(r"(:=(?:\s*by\b)?)\s*+([^\n]+)")
 
 
 class Macros:
@@ -22,6 +27,7 @@ class Macros:
         self.source = normalize(read_text(self._path))
         # Templates travel with checkpoints, so they may come from a stranger.
         environment = SandboxedEnvironment(trim_blocks=True, undefined=StrictUndefined)
+        environment.filters |= {"proof": _proof, "tidy": _tidy}
         try:
             self.module: Any = environment.from_string(self.source).module
         except TemplateError as error:
@@ -32,3 +38,15 @@ class Macros:
             return str(getattr(self.module, macro)(**fields)).strip()
         except (TemplateError, AttributeError, TypeError) as error:
             raise UserError(f"the template {self._path} does not work: {error}") from error
+
+
+@lru_cache(maxsize=4096)  # A reference is in many prompts.
+def _proof(code: str) -> str:
+    return theorem.proof if (theorem := last_theorem(code)) else code
+
+
+def _tidy(proof: str) -> str:
+    """A proof of one line goes on the line of its `:=`, so that it has one spelling."""
+    if parts := _ONE_LINE.fullmatch(proof.strip()):
+        return " ".join([*parts[1].split(), parts[2]])
+    return proof.lstrip(" ").lstrip("\n")

@@ -8,6 +8,7 @@ from transformers import PreTrainedTokenizerFast, Qwen3Config, Qwen3ForCausalLM
 
 from oprover.policy.chat import ChatTokenizer
 from oprover.policy.model import Model
+from oprover.train.copying_heads import ROPE_THETA, add_copying_heads
 from oprover.train.settings import Architecture
 
 _START, _END = "<|im_start|>", "<|im_end|>"
@@ -26,7 +27,10 @@ def new_model(architecture: Architecture, texts: Iterable[str], seed: int) -> Mo
     config = scratch_config(architecture)
     config.vocab_size, config.eos_token_id = len(tokenizer), tokenizer.eos_token_id
     torch.manual_seed(seed)
-    return Model(Qwen3ForCausalLM(config), ChatTokenizer(tokenizer))
+    network = Qwen3ForCausalLM(config)
+    if architecture.copies:
+        add_copying_heads(network)
+    return Model(network, ChatTokenizer(tokenizer))
 
 
 def scratch_config(architecture: Architecture) -> Qwen3Config:
@@ -39,6 +43,7 @@ def scratch_config(architecture: Architecture) -> Qwen3Config:
         num_key_value_heads=architecture.key_value_heads,
         head_dim=architecture.width // architecture.heads,
         tie_word_embeddings=True,
+        rope_parameters={"rope_type": "default", "rope_theta": ROPE_THETA},
     )
 
 

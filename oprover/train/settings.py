@@ -25,11 +25,15 @@ class Architecture(Settings):
     layers: PositiveInt
     heads: PositiveInt
     key_value_heads: PositiveInt
+    copies: bool = False
+    """Whether two heads start out copying from the prompt."""
 
     @model_validator(mode="after")
     def _heads_divide(self) -> Self:
         if self.width % (2 * self.heads) or self.heads % self.key_value_heads:
             raise ValueError("2 * heads must divide width, and key_value_heads must divide heads")
+        if self.copies and (self.layers < 2 or self.width < 32 * self.heads):
+            raise ValueError("copies needs two layers, and a width of 32 for each head")
         return self
 
 

@@ -42,10 +42,18 @@ def test_transformers_loads_the_last_checkpoint(miniature):
 def test_the_proofs_that_were_found_compile(miniature, plain_lean):
     corpus = Corpus(miniature[0] / "corpus")
     found = [proof for proof in corpus.proofs if proof.origin == FOUND_IN_RUN]
-    assert {proof.statement for proof in found} <= {goal.name for goal in pool_goals(corpus)}
     for proof in (found[0], found[-1]):
         [goal] = corpus.goals(corpus.statements.get([proof.statement]))
         assert plain_lean(goal.source[: goal.start] + proof.code)
+
+
+def test_each_iteration_practises_on_other_proved_theorems(miniature):
+    pool = {goal.name for goal in pool_goals(Corpus(miniature[0] / "corpus"))}
+    files = sorted(miniature[0].glob("trajectories/iteration_?_pool.jsonl"))
+    first, second = ({theorem.name for theorem in read_trajectories(file)} for file in files)
+    assert pool <= first & second
+    assert len(first - pool) == len(second - pool) == 16
+    assert first != second
 
 
 def test_no_held_out_theorem_is_trained_on_or_retrieved(miniature):

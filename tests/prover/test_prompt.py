@@ -7,7 +7,8 @@ from oprover.prover.prompt import Prompter, State, Template
 
 PARTS = ("STATEMENT", "NEAR", "FAR", "ATTEMPT", "FIRST ERROR", "LAST ERROR")
 STATE = State("", PARTS[0], "", PARTS[1:3], PARTS[3], "\n".join(PARTS[4:]))
-TEMPLATES = {name: Template(name) for name in ("paper", "compact", "plan-first", "think-first")}
+NAMES = ("paper", "compact", "brief", "plan-first", "think-first")
+TEMPLATES = {name: Template(name) for name in NAMES}
 
 
 def characters(messages):
@@ -18,6 +19,14 @@ def characters(messages):
 def test_sections_stand_in_the_papers_order(name):
     text = TEMPLATES[name].messages(STATE)[-1]["content"]
     assert sorted(PARTS, key=text.index) == list(PARTS)
+
+
+def test_the_brief_template_shows_each_proof_once_and_in_one_spelling():
+    proofs = (" := by\n  simp", " := by simp", " :=\n  rfl", " := by\n  cases n\n  simp")
+    state = State("", "theorem t : p", "", tuple(f"theorem r : q{proof}" for proof in proofs))
+    shown = ":= by simp\n:= rfl\n:= by\n  cases n\n  simp"
+    assert TEMPLATES["brief"].messages(state)[0]["content"].endswith(f"References:\n{shown}")
+    assert TEMPLATES["brief"].reply("Plan.", "", proofs[0]) == "Plan.\n```lean4\n:= by simp\n```"
 
 
 @given(limit=st.integers(1, 130))
