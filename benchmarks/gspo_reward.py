@@ -12,6 +12,7 @@ from pathlib import Path
 
 from oprover.corpus.store import Corpus
 from oprover.corpus.trajectories import read_trajectories
+from oprover.evolve.resuming import recipe_of
 from oprover.evolve.run import Run
 from oprover.evolve.setup import opened
 from oprover.prover.rollout import Budget
@@ -19,7 +20,7 @@ from oprover.train.gspo import judged_rounds, reward
 
 
 async def measure(run: Run, samples: int) -> list[dict[str, float]]:
-    recipe, corpus = run.recipe(), Corpus(run.corpus)
+    recipe, corpus = recipe_of(run), Corpus(run.corpus)
     budget = Budget(samples=samples, rounds=recipe.iteration.gspo.rollouts.rounds)
     rows = []
     async with opened(recipe, run) as steps:

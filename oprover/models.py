@@ -39,6 +39,7 @@ async def open_model(name: str) -> AsyncIterator[OpenModel]:
 
 def _local(name: str) -> OpenModel:
     # These need torch, which the other kinds do not.
+    from oprover.evolve.resuming import recipe_of
     from oprover.evolve.run import Run
     from oprover.policy.local import LocalPolicy
     from oprover.policy.model import Model, hide_weight_bars
@@ -53,6 +54,6 @@ def _local(name: str) -> OpenModel:
     policy, settings = LocalPolicy(Model.for_sampling(name)), prover_settings(Path(name))
     if not run.exists:
         return OpenModel(name, policy, settings)
-    recipe, checkpoint = run.recipe(), f"{run.folder.resolve().name}/{Path(name).resolve().name}"
+    recipe, checkpoint = recipe_of(run), f"{run.folder.resolve().name}/{Path(name).resolve().name}"
     retrieval = Retrieval(recipe.retrieval, recipe.embedder)
     return OpenModel(checkpoint, policy, settings, run.corpus, retrieval)

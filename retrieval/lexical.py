@@ -6,7 +6,8 @@ from pathlib import Path
 from tantivy import Document, Index, Occur, Query, SchemaBuilder
 
 # A term that a large share of a large index holds costs most of the time, and decides little.
-_POSTINGS_FOR_A_QUERY = 400_000
+# So a query reads its rarest terms alone: a posting for every two entries, within these bounds.
+_LEAST_POSTINGS, _MOST_POSTINGS = 40_000, 400_000
 
 
 class LexicalIndex:
@@ -47,10 +48,11 @@ class LexicalIndex:
 
     def _search(self, text: str, depth: int) -> list[int]:
         searcher, clauses, postings = self._searcher, [], 0
+        budget = min(max(_LEAST_POSTINGS, len(self) // 2), _MOST_POSTINGS)
         for holders, term in sorted(
             (searcher.doc_freq("terms", t), t) for t in {*self._terms(text)}
         ):
-            if postings and postings + holders > _POSTINGS_FOR_A_QUERY:
+            if postings and postings + holders > budget:
                 break
             postings += holders
             clauses.append((Occur.Should, Query.term_query(self._schema, "terms", term, "freq")))

@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from oprover.evolve.recipe import DEFAULT, load_recipe
+from oprover.evolve.resuming import check_can_hold
 from oprover.evolve.run import Run
 
 _COUNTS = {
@@ -24,7 +25,7 @@ async def run(options: Namespace) -> int:
     is_named = bool(words) and ("=" not in words[0] or Path(words[0]).is_file())
     recipe = load_recipe(words[0], words[1:]) if is_named else load_recipe(DEFAULT, words)
     folder = Run(options.output or Path("runs", options.stage or "evolve"))
-    folder.check_can_hold(recipe)
+    check_can_hold(folder, recipe)
 
     # These take seconds to import: after the checks that do not.
     if options.dry_run:

@@ -1,4 +1,6 @@
+import atexit
 import contextlib
+import gc
 import importlib
 import io
 import logging
@@ -17,6 +19,8 @@ _MODULES = {"train": "evolve"}
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = parse(list(sys.argv[1:] if arguments is None else arguments))
+    # At the exit, looking for garbage among all that torch has imported would take a second.
+    atexit.register(gc.freeze)
     # Imported late, so that `--help` answers at once.
     import asyncio
 

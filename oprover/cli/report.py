@@ -5,8 +5,10 @@ from pathlib import Path
 from oprover.errors import UserError
 from oprover.evaluate.folder import EvaluationFolder
 from oprover.evaluate.report import evaluation_page, run_page
-from oprover.files import read_rows, write_text
+from oprover.evolve.run import Run
+from oprover.files import write_text
 from oprover.terminal import printable
+from oprover.train.metrics import read_metrics
 
 
 async def run(options: Namespace) -> int:
@@ -20,13 +22,8 @@ async def run(options: Namespace) -> int:
 
 
 def _of_run(folder: Path) -> Iterator[str]:
-    if not (folder / "config.yaml").is_file():
+    if not (run := Run(folder)).exists:
         raise UserError(f"{folder} holds neither an evaluation nor a run")
-    # These need the `train` extra.
-    from oprover.evolve.run import Run
-    from oprover.train.journal import FORMAT
-
-    run = Run(folder)
     files = sorted((folder / "metrics").glob("*.jsonl"), key=lambda file: file.stat().st_mtime)
-    metrics = {file.stem: list(read_rows(file, FORMAT)) for file in files}
+    metrics = {file.stem: list(read_metrics(file)) for file in files}
     return run_page(folder.resolve().name, run.stages, metrics)

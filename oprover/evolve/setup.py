@@ -13,6 +13,7 @@ from oprover.corpus.store import Corpus
 from oprover.corpus.texts import CORPUS, Texts
 from oprover.errors import UserError
 from oprover.evolve.recipe import Recipe
+from oprover.evolve.resuming import resumed
 from oprover.evolve.run import Run
 from oprover.evolve.steps import Steps
 from oprover.policy.model import Model, compute_dtype, hide_weight_bars
@@ -47,7 +48,7 @@ async def opened(
         await (await stack.enter_async_context(checker)).self_test()
         samples = stage in (None, "gspo")
         sampler = await stack.enter_async_context(sampler_for(recipe, ranks, run.folder, samples))
-        ranks.from_main(lambda: stack.enter_context(run.claimed(recipe)))
+        ranks.from_main(lambda: stack.enter_context(resumed(run, recipe)))
         run.refresh()
         # So that a resumed run goes on in the same place in W&B.
         name = f"{run.folder.resolve().name}-{recipe.seed_for(str(run.folder.resolve())):x}"

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from lean_repl import Status
 from oprover.prover.rollout import Group, Round
-from oprover.train.journal import Metrics
+from oprover.train.metrics import Metrics
 from oprover.train.packing import Example
 from oprover.train.scorer import Scores, Scoring
 from oprover.train.settings import GspoSettings

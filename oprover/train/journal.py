@@ -10,13 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from oprover.errors import UserError
-from oprover.files import append_row, read_rows, read_versioned, write_rows, write_versioned
+from oprover.files import read_versioned, write_versioned
+from oprover.train.metrics import Metrics, append_metrics, read_metrics, write_metrics
 from oprover.train.settings import Snapshots
 from oprover.train.trainer import Trainer
 
 FORMAT = 1
-
-type Metrics = dict[str, float]
 
 
 class Journal:
@@ -40,7 +39,7 @@ class Journal:
         self._seconds: Metrics = defaultdict(float)
         if newest := self._ranks.from_main(self._finished_snapshots)[-1:]:
             self._resume(*newest)
-        self._ranks.from_main(lambda: write_rows(metrics, FORMAT, self.rows))
+        self._ranks.from_main(lambda: write_metrics(metrics, self.rows))
         self._last_snapshot = time.monotonic()
 
     @contextmanager
@@ -63,7 +62,7 @@ class Journal:
     def _report(self) -> bool:
         """Returns whether a snapshot is due."""
         row = self.rows[-1]
-        append_row(self._metrics, FORMAT, row)
+        append_metrics(self._metrics, row)
         named = {f"{self._metrics.stem}/{key}": value for key, value in row.items()}
         # W&B drops a step that is not later than the last, so the stages count on from each other.
         self._ranks.accelerator.log(named, step=self._earlier_steps + len(self.rows))
@@ -94,7 +93,7 @@ class Journal:
         self._trainer.load_state(snapshot)
         self.position = state["position"]
         self.rows = self._ranks.from_main(
-            lambda: list(islice(read_rows(self._metrics, FORMAT), state["steps"]))
+            lambda: list(islice(read_metrics(self._metrics), state["steps"]))
         )
 
     def _finished_snapshots(self) -> list[Path]:

@@ -12,7 +12,8 @@ from oprover.progress import progress
 from oprover.prover.goal import Goal
 from oprover.prover.rollout import Group, Prover
 from oprover.train.gspo import experiences, reward, update
-from oprover.train.journal import Journal, Metrics
+from oprover.train.journal import Journal
+from oprover.train.metrics import Metrics
 from oprover.train.sampler import Sampler
 from oprover.train.settings import GspoSettings
 from oprover.train.trainer import Trainer

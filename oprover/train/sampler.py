@@ -8,7 +8,7 @@ import torch
 from oprover.policy.local import LocalPolicy
 from oprover.policy.model import Model
 from oprover.policy.versioned import VersionedPolicy
-from oprover.train.journal import Metrics
+from oprover.train.metrics import Metrics
 from oprover.train.settings import ModelSettings
 from oprover.train.trainer import Trainer
 from oprover.train.weights import whole_weights

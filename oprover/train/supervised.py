@@ -10,7 +10,8 @@ from typing import Any, Protocol
 import torch
 
 from oprover.progress import progress
-from oprover.train.journal import Journal, Metrics
+from oprover.train.journal import Journal
+from oprover.train.metrics import Metrics
 from oprover.train.packing import Example
 from oprover.train.settings import Schedule
 from oprover.train.trainer import Trainer

@@ -18,7 +18,7 @@ from oprover.policy.versioned import VersionedPolicy
 from oprover.policy.vllm import Server, VllmPolicy, tell
 from oprover.progress import progress
 from oprover.prover.rollout import ProverSettings
-from oprover.train.journal import Metrics
+from oprover.train.metrics import Metrics
 from oprover.train.ranks import Ranks
 from oprover.train.settings import ModelSettings, VllmSettings
 from oprover.train.trainer import Trainer
