@@ -10,6 +10,7 @@ library:
   held_out: {files: 20, per_file: 3}
 
 prover:
+  template: compact
   references: 1
   max_prompt_tokens: 288
   sampling: {max_tokens: 28, temperature: 0.8}

@@ -1,3 +1,3 @@
 """Trains a Lean 4 prover and proves theorems with it."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

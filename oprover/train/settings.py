@@ -32,8 +32,8 @@ class Architecture(Settings):
     def _heads_divide(self) -> Self:
         if self.width % (2 * self.heads) or self.heads % self.key_value_heads:
             raise ValueError("2 * heads must divide width, and key_value_heads must divide heads")
-        if self.copies and (self.layers < 2 or self.width < 32 * self.heads):
-            raise ValueError("copies needs two layers, and a width of 32 for each head")
+        if self.copies and self.layers < 2:
+            raise ValueError("one layer cannot copy: set copies to false")
         return self
 
 
