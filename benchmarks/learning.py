@@ -2,18 +2,20 @@
 
 Every row has the same number of attempts at a theorem. A `lead` is the last checkpoint's share
 solved less the row's, paired by theorem. Intervals are at 95%, and take the files as the
-independent draws. The last line is JSON.
+independent draws. Ablations, other checkpoints and copying all retrieve from the run's last memory.
+The last line is JSON.
 """
 
 import argparse
 import asyncio
 import json
-import math
 import statistics
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+
+from scipy import stats
 
 from lean_repl import Checker
 from oprover.corpus.memory import Memory
@@ -25,7 +27,7 @@ from oprover.evolve.run import Run
 from oprover.evolve.setup import opened
 from oprover.problems.theorem import proofs_in
 from oprover.prover.goal import Goal
-from oprover.prover.rollout import Budget, Prover, no_references
+from oprover.prover.rollout import Prover, no_references
 
 TACTICS = (
     *("rfl", "simp", "omega", "decide", "simp_all", "grind", "trivial", "intros; simp_all"),
@@ -58,7 +60,7 @@ async def measure(run: Run, others: Sequence[Path]) -> tuple[dict[str, Successes
     async with opened(recipe, run) as steps:
         retrieve = Memory(Corpus(run.corpus), recipe.retrieval, steps.embedder).retrieve
 
-        async def add(name: str, checkpoint: Path, budget: Budget = budget, **shown: Any) -> None:
+        async def add(name: str, checkpoint: Path, **shown: Any) -> None:
             await steps.sampler.serve(checkpoint)
             shown = {"retrieve": retrieve} | shown
             prover = Prover(steps.sampler.policy, steps.checker, recipe.prover, **shown)
@@ -69,7 +71,7 @@ async def measure(run: Run, others: Sequence[Path]) -> tuple[dict[str, Successes
         await add("no feedback", final, shows_feedback=False)
         await add("no feedback, no retrieval", final, shows_feedback=False, retrieve=no_references)
         for checkpoint in others:
-            await add(checkpoint.name, checkpoint)
+            await add(str(checkpoint) if checkpoint.name in rows else checkpoint.name, checkpoint)
         listed = [f" := by {tactic}" for tactic in TACTICS[:attempts]]
         rows["list of tactics"] = await tried(steps.checker, goals, [listed] * len(goals))
         copies = list(map(proofs_in, retrieve(goals, attempts, 10**6)))
@@ -84,8 +86,10 @@ def estimate(values: Sequence[float], goals: Sequence[Goal]) -> tuple[float, flo
     mean, by_file = statistics.fmean(values), defaultdict[str, float](float)
     for value, goal in zip(values, goals, strict=True):
         by_file[goal.source if goal.library_rank is not None else goal.name] += value - mean
-    spread = statistics.stdev(by_file.values()) if len(by_file) > 1 else math.nan
-    return round(mean, 4), round(1.96 * spread * len(by_file) ** 0.5 / len(values), 4)
+    if (files := len(by_file)) < 2:
+        raise SystemExit("an interval needs held-out theorems from two files or more")
+    error = statistics.stdev(by_file.values()) * files**0.5 / len(values)
+    return round(mean, 4), round(float(stats.t.ppf(0.975, files - 1)) * error, 4)
 
 
 def figures(row: Successes, last: Successes, goals: Sequence[Goal]) -> dict[str, Any]:

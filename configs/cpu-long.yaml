@@ -1,7 +1,10 @@
-# The default's network, trained for longer, and with fresh theorems in each iteration.
-seed: 2
+# The default's network, trained for longer, with theorems to practise on and proofs to borrow.
+seed: 3
 iterations: 3
 retrieval: bm25
+
+model:
+  scratch: {key_value_heads: 2}
 
 library:
   pool: {files: 12, per_file: 25}
@@ -9,7 +12,11 @@ library:
 
 cpt: {tokens: 2_500_000}
 
+warm_start:
+  lessons: {repairs: 1500}
+
 iteration:
-  practice: 1200
+  practice: 1500
+  borrow: true
   replay: 0.5
-  sft: {learning_rate: 5.0e-4}
+  sft: {epochs: 1, learning_rate: 7.0e-4}

@@ -7,7 +7,7 @@ embedder: sentence-transformers/all-MiniLM-L6-v2
 
 model:
   name: null
-  scratch: {vocabulary: 2048, width: 128, layers: 4, heads: 2, key_value_heads: 2, copies: true}
+  scratch: {vocabulary: 2048, width: 128, layers: 4, heads: 2, key_value_heads: 1, copies: true}
   precision: auto
   train_batch_tokens: 1536
   sample_batch_tokens: 16384
@@ -37,7 +37,7 @@ cpt:
   max_length: 256
 
 warm_start:
-  lessons: {proofs: 20000, max_proof_characters: 48, repairs: 1500}
+  lessons: {proofs: 20000, max_proof_characters: 48, repairs: 2500}
   sft: {epochs: 1.5, batch_size: 16, learning_rate: 1.5e-3, max_length: 512}
 
 iteration:

@@ -24,6 +24,7 @@ warm_start:
 
 iteration:
   practice: 16
+  borrow: true
   gspo: {steps: 2, theorems_per_step: 12}
 
 evaluation: {samples: 2, rounds: 2}

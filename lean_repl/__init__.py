@@ -6,7 +6,7 @@ from lean_repl.errors import ProblemError, SetupError
 from lean_repl.library import MinedModule, MinedTheorem, built_modules, mine
 from lean_repl.limits import Limits
 from lean_repl.source import STEP_MARK, Declaration, Definition, Hole, Span, normalize
-from lean_repl.toolchain import Toolchain, project_around, within
+from lean_repl.toolchain import Toolchain, path_in_project, project_around
 from lean_repl.verdict import Proof, Reason, Status, Transcript, Verdict
 
 __all__ = [
@@ -31,6 +31,6 @@ __all__ = [
     "built_modules",
     "mine",
     "normalize",
+    "path_in_project",
     "project_around",
-    "within",
 ]

@@ -17,8 +17,16 @@ from lean_repl.errors import SetupError
 MANAGED_VERSION = "4.33.0"
 _LAKEFILES = ("lakefile.toml", "lakefile.lean")
 _NO_IMPORTS = '{"imports": [], "isModule": false}'
-# A hole would be an error under the first, and the second is for the checker alone to decide.
-_OPTIONS_NOT_TAKEN = ("warningAsError", "debug.")
+# A hole would be an error under the first. The others are those that an attempt may not set.
+_OPTIONS_NOT_TAKEN = (
+    "warningAsError",
+    "debug",
+    "compiler",
+    "interpreter",
+    "bootstrap",
+    "sat",
+    "doc",
+)
 
 type LeanOptions = Mapping[str, bool | int | str]
 
@@ -99,14 +107,23 @@ class Toolchain:
         return output_of(list(map(str, command)), project, os.environ | self.environment, given)
 
     def options_of(self, project: Path, file: Path) -> LeanOptions:
-        """The `leanOptions` for a file. Told that it imports nothing, Lake looks at no build."""
+        """The `leanOptions` for a file. Each is weak: it may be declared by an import."""
         question = "setup-file", f"./{file}", "-", "--no-build", "--no-cache"
-        options = json.loads(self.lake(project, *question, given=_NO_IMPORTS))["options"]
+        try:
+            options = json.loads(self.lake(project, *question, given=_NO_IMPORTS))["options"]
+        except SetupError as error:  # Lake does not answer until a library's `needs` are built.
+            log.warning("Checking %s without its leanOptions; try `lake build`. %s", file, error)
+            return {}
+        named = ((name.removeprefix("weak."), value) for name, value in options.items())
         return {
-            name: value
-            for name, value in options.items()
-            if not name.removeprefix("weak.").startswith(_OPTIONS_NOT_TAKEN)
+            f"weak.{name}": value
+            for name, value in named
+            if name.split(".")[0] not in _OPTIONS_NOT_TAKEN
         }
+
+    @property
+    def has_mathlib(self) -> bool:
+        return self.has_module("Mathlib.Init")
 
     def has_module(self, name: str) -> bool:
         return self.find_module(name) is not None
@@ -136,11 +153,11 @@ def is_project(folder: Path) -> bool:
     return any((folder / name).is_file() for name in _LAKEFILES)
 
 
-def project_around(file: Path) -> Path | None:
-    return next(filter(is_project, file.absolute().parents), None)
+def project_around(path: Path) -> Path | None:
+    return next(filter(is_project, [path.absolute(), *path.absolute().parents]), None)
 
 
-def within(project: Path | str | None, file: Path) -> Path | None:
+def path_in_project(project: Path | str | None, file: Path) -> Path | None:
     """The path of a Lean file from the project's folder, if it lies there."""
     folder, file = Path(project or "").resolve(), file.resolve()
     is_own = project and file.suffix == ".lean" and file.is_relative_to(folder)

@@ -32,6 +32,10 @@ class Reason(StrEnum):
     BAD_PROBLEM = "bad_problem"
     CHECKER_FAULT = "checker_fault"
 
+    @property
+    def status(self) -> Status:
+        return _STATUS.get(self, Status.REJECTED)
+
 
 _STATUS = {
     Reason.VERIFIED: Status.VERIFIED,
@@ -72,7 +76,7 @@ class Verdict:
 
     @property
     def status(self) -> Status:
-        return _STATUS.get(self.reason, Status.REJECTED)
+        return self.reason.status
 
     @property
     def verified(self) -> bool:

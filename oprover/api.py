@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from lean_repl import Checker, Limits, project_around, within
+from lean_repl import Checker, Limits, path_in_project, project_around
 from oprover.assist.fill import Filled, fill
 from oprover.files import read_text
 from oprover.problems.rows import as_file
@@ -33,7 +33,7 @@ async def prove_async(
     strategy = Strategy.of(model=model and str(model), **choices)
     if isinstance(source, Path):
         text, project = read_text(source), project or project_around(source)
-        file = within(project, source)
+        file = path_in_project(project, source)
     else:
         text, file = as_file(source, header), None
     checker = Checker(workers, Limits(seconds=timeout), project, file=file)

@@ -50,8 +50,7 @@ class Input:
             if suffix(path) not in TABLES + DOCUMENTS:
                 raise UserError(f"{name}: expected a file of {', '.join(TABLES + DOCUMENTS)}")
             return cls(name, (path,))
-        pattern = f"{glob.escape(str(path))}/**" if path.is_dir() else str(path)
-        found = sorted(filter(Path.is_file, map(Path, glob.glob(pattern, recursive=True))))
+        found = files_at(path)
         corpora = {file.parent for file in found if _is_manifest(file) and path.is_dir()}
         found = [
             file
@@ -90,6 +89,12 @@ class Input:
         with blaming(self.name):
             rows = load_dataset(self.name, self.config, split=self.split, streaming=True)
             yield from (_record(self.name, number, row) for number, row in enumerate(rows, 1))
+
+
+def files_at(path: Path) -> list[Path]:
+    """All within a folder, or all that a pattern matches."""
+    pattern = f"{glob.escape(str(path))}/**" if path.is_dir() else str(path)
+    return sorted(filter(Path.is_file, map(Path, glob.glob(pattern, recursive=True))))
 
 
 def read_file(file: Path) -> Iterator[Record]:

@@ -30,6 +30,8 @@ class AgentSettings(Settings):
     manual: bool = False
     # The checker's.
     project: Path | None = None
+    lean: Path | None = None
+    """Where the Lean file was, for its options. The log holds its text."""
     timeout: PositiveFloat = 300
     memory: PositiveFloat = 6
     paranoid: bool = True

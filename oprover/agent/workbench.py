@@ -23,7 +23,7 @@ class Workbench:
     @classmethod
     async def of(cls, checker: Checker, source: str | None) -> Workbench:
         if source is None:
-            library = "Mathlib" if checker.toolchain.has_module("Mathlib") else "Std"
+            library = "Mathlib" if checker.toolchain.has_mathlib else "Std"
             return cls(checker, f"import {library}\n\n", ())
         try:
             targets = await checker.declarations(source)

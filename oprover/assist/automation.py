@@ -37,7 +37,7 @@ class Automation:
     @classmethod
     async def at(cls, checker: Checker, goal: Goal, seconds: float) -> Automation:
         definitions = await checker.definitions(goal.problem)
-        has_mathlib = checker.toolchain.has_module("Mathlib.Init")
+        has_mathlib = checker.toolchain.has_mathlib
         return cls(checker, goal, Moves(definitions, has_mathlib), seconds)
 
     async def prove(self, site: Site, seconds: float, deepest: int = _DEEPEST) -> str | None:
@@ -97,7 +97,7 @@ class Automation:
         return self._closed[state]
 
     async def _close(self, site: Site, state: ProofState, is_first: bool) -> str | None:
-        for tactic in self._moves.closers(state, is_first):
+        for tactic in self._moves.closers(is_first):
             is_closed, verdict = await self._try(site, tactic)
             if verdict.status is Status.CONDITIONAL:
                 if is_first and not self.conditional:

@@ -19,7 +19,7 @@ class Moves:
     definitions: Sequence[Definition]
     has_mathlib: bool = False
 
-    def closers(self, state: ProofState, is_first: bool) -> Iterator[str]:
+    def closers(self, is_first: bool) -> Iterator[str]:
         """The cheapest first. The first goal is worth more tries than each of its many cases."""
         own, every = self._listed(only_own=True), self._listed(only_own=False)
         found = ["rfl", "omega", *["decide"] * is_first, f"simp{own}", f"simp_all{own}"]

@@ -152,7 +152,7 @@ class Solver:
         except ProblemError:
             return None
         seconds = self.automation_seconds * _FOR_A_DOUBT
-        has_mathlib = self.checker.toolchain.has_module("Mathlib.Init")
+        has_mathlib = self.checker.toolchain.has_mathlib
         reached = await run_until(self.checker, goal.problem, goal.site, "intros", seconds)
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):

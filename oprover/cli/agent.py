@@ -35,7 +35,7 @@ async def run(options: Namespace) -> int:
     if settings.manual and not has_screen:
         raise UserError("manual mode needs the screen: use a terminal, or pass --no-manual")
     vars(options).update(settings)
-    async with checker_for(options.lean or options.theorem, options) as checker:
+    async with checker_for(options, settings.lean or options.theorem, settings.lean) as checker:
         bench = await Workbench.of(checker, (inputs or state.inputs).lean)
         settings = settings.model_copy(
             update={"project": checker.project and checker.project.resolve()}

@@ -23,7 +23,9 @@ async def run(options: Namespace) -> int:
         cases = read_cases(options.cases)
     all_verified = True
     async with AsyncExitStack() as stack:
-        checker = await stack.enter_async_context(checker_for(options.cases, options))
+        checker = await stack.enter_async_context(
+            checker_for(options, options.cases, options.cases)
+        )
         checks = (checker.check(case.problem, case.attempt) for case in cases)
         verdicts = await stack.enter_async_context(aclosing(in_order(checks, _IN_FLIGHT)))
         # On a terminal the verdicts themselves show the progress.

@@ -43,7 +43,7 @@ async def add(options: Namespace) -> None:
     for source, traced in [inputs_of(name, hub, options.project) for name in options.inputs]:
         provenance = _provenance(options, source)
         provenance["lean_version"] = options.lean_version
-        checker = checker_for((source.files or [Path("hub")])[0], options, trusts_problems=False)
+        checker = checker_for(options, next(iter(source.files), Path()), trusts_problems=False)
         adding = Adding(intake, checker, reading, provenance, options.trust, options.benchmark)
         _tell(source.name, report := await adding.run(source, traced))
         if not report.is_fruitful:
@@ -61,7 +61,7 @@ async def mine(options: Namespace) -> None:
     is_library = bool(roots) and all(
         root.split(".")[0] in (*LIBRARY_MODULES, "Lean") for root in roots
     )
-    project = Path(folders[0]) if folders else options.project or project_around(Path("here"))
+    project = Path(folders[0]) if folders else options.project or project_around(Path())
     intake = Intake(Corpus(options.corpus))
     async with Checker(project=project) as checker:
         if project and not is_library:
@@ -84,7 +84,7 @@ async def formalize(options: Namespace) -> None:
         writer = critic = await stack.enter_async_context(_asker(options.model, options))
         if options.critic:
             critic = await stack.enter_async_context(_asker(options.critic, options))
-        checker = await stack.enter_async_context(checker_for(Path("here"), options))
+        checker = await stack.enter_async_context(checker_for(options))
         for source in sources:
             made = _provenance(options, source)
             made.update({"lean_version": checker.toolchain.version, "policy": writer.name})
@@ -97,7 +97,7 @@ async def prove(options: Namespace) -> None:
 
     corpus = Corpus.existing(options.corpus)
     strategy = strategy_for(options, assists_a_model=False)
-    checker = checker_for(Path("here"), options, trusts_problems=False)
+    checker = checker_for(options, trusts_problems=False)
     async with checker, strategy.solver(checker) as opened:
         solver, name = opened
         made = Provenance(origin="prove", lean_version=checker.toolchain.version, policy=name)

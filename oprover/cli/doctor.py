@@ -10,7 +10,7 @@ _TRAIN_EXTRA = ("torch", "transformers", "accelerate", "sentence-transformers")
 
 
 async def run(options: Namespace) -> int:
-    project = options.project or project_around(Path("file"))
+    project = options.project or project_around(Path())
     async with Checker(project=project) as checker:
         print(f"Lean:     {checker.toolchain.version}")
         print(f"          in {checker.toolchain.prefix}")

@@ -43,7 +43,7 @@ class _Contestant:
 async def run(options: Namespace) -> int:
     problems, folder = problems_for(options), EvaluationFolder(options.output)
     folder.check_can_hold()
-    async with checker_for(Path(options.benchmark, "here"), options) as checker:
+    async with checker_for(options, Path(options.benchmark)) as checker:
         require_mathlib(problems, checker.toolchain)
         sources = list({posed.theorem.context for posed in problems})
         opened = _rollouts if options.method == "rollouts" else _agent
@@ -87,7 +87,7 @@ async def _agent(
         raise UserError("a benchmark's lemmas must not reach a corpus: drop --corpus")
     settings = agent_settings_for(options, {"max_tokens": _AGENT_TOKENS})
     async with Crew.opened(settings, checker, sources) as crew:
-        terms = settings.model_dump(mode="json", exclude={"corpus", "project", "memory"})
+        terms = settings.model_dump(mode="json", exclude={"corpus", "project", "lean", "memory"})
         terms |= {"model": crew.name, "template": crew.prompts.source}
         contest = Contest(crew, checker, options.method, options.output / "runs")
         yield _Contestant(contest, _AGENTS_AT_ONCE, Budget(samples=1, rounds=1), terms)

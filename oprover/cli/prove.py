@@ -1,9 +1,10 @@
 import asyncio
 import os
 from argparse import Namespace
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from lean_repl import Checker, ProblemError, normalize, project_around, within
+from lean_repl import Checker, ProblemError, normalize, path_in_project, project_around
 from oprover.assist.fill import Filled, HoleReport, HoleState, fill
 from oprover.assist.solver import Solver
 from oprover.cli.board import Board
@@ -23,26 +24,26 @@ async def run(options: Namespace) -> int:
     if not files:
         board.say(f"{options.target} has no `sorry` to fill")
     options.project = options.project or project_around(place)
-    status, is_alone = 0, len(files) == 1
-    # A checker has one set of Lean's options, and each library of a project may have its own.
-    while files:
-        async with checker_for(Path(files[0].name), options) as checker:
-            alike, files = _parted_by_options(files, checker)
-            sources = [normalize(file.original) for file in alike]
-            async with strategy.solver(checker, sources) as (solver, _):
-                status = max(status, await _prove_all(alike, solver, board, is_alone))
+    status = 0
+    for alike in await _by_lean_options(files, options):
+        sources = [normalize(file.original) for file in alike]
+        checker = checker_for(options, place, Path(alike[0].name))
+        async with checker, strategy.solver(checker, sources) as (solver, _):
+            status = max(status, await _prove_all(alike, solver, board, len(files) == 1))
     return status
 
 
-def _parted_by_options(
-    files: list[Destination], checker: Checker
-) -> tuple[list[Destination], list[Destination]]:
-    """Those that are built as the first is, for which the checker was made, and the others."""
-    alike, others = files[:1], list[Destination]()
-    for file in files[1:]:
-        own = checker.options_of(within(checker.project, Path(file.name)))
-        (alike if own == checker.lean_options else others).append(file)
-    return alike, others
+async def _by_lean_options(files: list[Destination], options: Namespace) -> list[list[Destination]]:
+    """A checker has one set of them, and each library of a project may have its own."""
+    if len(files) < 2 or not options.project:
+        return [files] if files else []
+    groups: dict[str, list[Destination]] = {}
+    async with Checker(project=options.project) as checker:
+        paths = [path_in_project(options.project, Path(file.name)) for file in files]
+        with ThreadPoolExecutor(checker.workers) as threads:
+            for file, own in zip(files, threads.map(checker.options_of, paths), strict=True):
+                groups.setdefault(repr(own), []).append(file)
+    return list(groups.values())
 
 
 async def _prove_all(files: list[Destination], solver: Solver, board: Board, is_alone: bool) -> int:
@@ -92,7 +93,7 @@ def _files(options: Namespace) -> tuple[Path, list[Destination]]:
         if options.in_place:
             raise UserError("--in-place needs a file or a folder")
         text = as_file(target, options.header)
-        return Path("here"), [Destination("statement", text, output, is_statement=True)]
+        return Path(), [Destination("statement", text, output, is_statement=True)]
     if not (root := Path(target)).is_dir():
         if output and output.is_dir():
             raise UserError(f"--output {output} is a folder: name a file")
@@ -107,7 +108,7 @@ def _files(options: Namespace) -> tuple[Path, list[Destination]]:
         for file in own
         if (root / file).is_file() and has_hole((root / file).read_text("utf-8", "replace"))
     ]
-    return root / "here", files
+    return root, files
 
 
 def _is_statement(target: str) -> bool:

@@ -4,7 +4,6 @@ import os
 import signal
 import socket
 from argparse import Namespace
-from pathlib import Path
 
 from aiohttp import web
 
@@ -20,7 +19,7 @@ async def run(options: Namespace) -> int:
     host = _address(options.host)
     if not key and not ipaddress.ip_address(host).is_loopback:
         raise UserError(f"others can reach {options.host}: set {_KEY}, or serve on loopback")
-    async with checker_for(Path("here"), options) as checker:
+    async with checker_for(options) as checker:
         service = Service(checker, key, options.queue, options.trust_problems)
         runner = web.AppRunner(service.application(), handler_cancellation=True, access_log=None)
         await runner.setup()

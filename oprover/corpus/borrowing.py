@@ -6,11 +6,12 @@ reference, to pick among common proofs, and to pick another when Lean objects.
 
 import random
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 
 from lean_repl import Checker, Status, Verdict
 from oprover.corpus.lessons import Lesson, taught_reply
+from oprover.corpus.trajectories import Turn
 from oprover.problems.lexer import tokens
 from oprover.problems.theorem import proofs_in
 from oprover.progress import progress
@@ -50,14 +51,20 @@ async def borrowed_lessons(
     checker: Checker,
     template: Template,
     seed: int,
+    failures: Mapping[str, Sequence[Turn]] | None = None,
 ) -> list[Lesson]:
-    """The goals of one file must be together and in order, so that Lean reads it once."""
+    """The goals of one file must be together and in order, so that Lean reads it once.
+
+    `failures` are a model's own, by goal. They are the first to be shown with their repair.
+    """
     common, taught = proofs_of(library)[:_COMMON_PROOFS], dict[str, list[Lesson]]()
     by_file = groupby(zip(goals, references, strict=True), key=lambda pair: _file_of(pair[0]))
     files = (list(pairs) for _, pairs in by_file)
 
     async def teach(goal: Goal, near: Sequence[str]) -> list[Lesson]:
-        right, wrong, own = [], [], proofs_of(near)
+        failed = (failures or {}).get(goal.name, ())
+        wrong = [State.of(goal, near, turn.code, turn.feedback) for turn in failed]
+        right, own = [], proofs_of(near)
         for proof in dict.fromkeys([*own, *common]):
             reply, code, verdict = await try_proof(goal, proof, checker, template)
             if verdict.verified:

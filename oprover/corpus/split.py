@@ -10,16 +10,14 @@ from pydantic import PositiveInt
 
 from oprover.corpus import selection
 from oprover.corpus.benchmarks import Benchmarks
+from oprover.corpus.pool import FOUND_IN_RUN
 from oprover.corpus.prints import CorpusPrints
 from oprover.corpus.rows import Proof, Row, Statement
 from oprover.corpus.selection import Mask
 from oprover.corpus.store import Corpus
 from oprover.errors import UserError
 from oprover.problems.lexer import tokens
-from oprover.prover.goal import Goal
 from oprover.settings import Settings
-
-FOUND_IN_RUN = "evolve"
 
 _ROWS_AT_ONCE = 50_000
 
@@ -31,20 +29,6 @@ class CorpusSettings(Settings):
     held_out: PositiveInt = 200
     pool: PositiveInt = 600
     """Unproved statements come first. If they are too few, some proofs are hidden."""
-
-
-def is_given(corpus: Corpus) -> Mask:
-    """Which of a run's statements came with a proof."""
-    mask = np.zeros(len(corpus.statements), bool)
-    for batch in corpus.proofs.batches(columns=["statement", "origin"]):
-        given = batch["statement"].filter(pc.not_equal(batch["origin"], FOUND_IN_RUN))
-        mask[corpus.statements.find(given.to_pylist())] = True
-    return mask
-
-
-def pool_goals(corpus: Corpus) -> list[Goal]:
-    """A run's statements that came with no proof, whether or not it has found one since."""
-    return corpus.goals(corpus.statements.take(np.flatnonzero(~is_given(corpus)).tolist()))
 
 
 def split_corpus(settings: CorpusSettings, corpus: Corpus, held_out: Corpus, seed: int) -> str:

@@ -14,7 +14,7 @@ from pydantic import PositiveFloat
 from lean_repl import normalize
 from oprover.corpus.store import Corpus
 from oprover.errors import UserError
-from oprover.records import DOCUMENTS, blaming, folded, suffix
+from oprover.records import DOCUMENTS, blaming, files_at, folded, suffix
 from oprover.settings import Settings
 
 CORPUS = "corpus"
@@ -124,8 +124,7 @@ def _files(path: Path) -> list[Path]:
     """None for a dataset's folder, which `datasets` knows how to split."""
     if path.is_file():
         return [path]
-    pattern = f"{glob.escape(str(path))}/**" if path.is_dir() else str(path)
-    files = sorted(filter(Path.is_file, map(Path, glob.glob(pattern, recursive=True))))
+    files = files_at(path)
     if not path.is_dir():
         return files
     has_rows = any(suffix(file) in (".jsonl", ".parquet") for file in files)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from lean_repl import Reason, Status, Verdict
+from lean_repl import Reason, Status
 from oprover.files import read_rows, write_rows
 from oprover.prover.rollout import Group
 
@@ -30,7 +30,7 @@ class Trajectory:
 
     @property
     def is_judged(self) -> bool:
-        return Verdict(self.rounds[-1].reason).status is not Status.UNKNOWN
+        return self.rounds[-1].reason.status is not Status.UNKNOWN
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,12 @@ class Trajectories:
     def successes(self) -> list[bool]:
         """Of the rollouts that were judged."""
         return [rollout.proof is not None for rollout in self.rollouts if rollout.is_judged]
+
+    @property
+    def failures(self) -> list[Turn]:
+        """The distinct attempts that another round followed."""
+        turns = (turn for rollout in self.rollouts for turn in rollout.rounds[:-1])
+        return list({turn.code: turn for turn in turns if turn.well_formed}.values())
 
     @property
     def is_hard(self) -> bool:

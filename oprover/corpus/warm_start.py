@@ -12,7 +12,7 @@ from lean_repl import Checker, Status
 from oprover.corpus.borrowing import borrowed_lessons, try_proof
 from oprover.corpus.lessons import Lesson, taught_reply
 from oprover.corpus.memory import Memory
-from oprover.corpus.split import pool_goals
+from oprover.corpus.pool import pool_goals
 from oprover.corpus.store import Corpus
 from oprover.problems.theorem import last_theorem
 from oprover.progress import progress

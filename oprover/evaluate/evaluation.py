@@ -21,7 +21,7 @@ _OLD_BIG_OPERATOR = re.compile(r"([∑∏](?:[^,()∈]|\([^()]*\))*?\s)in(?=\s)"
 
 def require_mathlib(problems: Sequence[Posed], toolchain: Toolchain) -> None:
     roots = {name.split(".")[0] for posed in problems for name in imports(posed.theorem.source)}
-    if "Mathlib" in roots and not toolchain.has_module("Mathlib.Init"):
+    if "Mathlib" in roots and not toolchain.has_mathlib:
         raise UserError(
             "these problems import Mathlib. Get it, then pass `--project mathlib4`:\n"
             "git clone --depth 1 --branch v4.33.0 https://github.com/leanprover-community/mathlib4"

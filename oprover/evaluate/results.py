@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from itertools import zip_longest
 
-from lean_repl import Reason, Status, Verdict
+from lean_repl import Reason, Status
 from oprover.prover.rollout import Rollout
 
 
@@ -44,7 +44,7 @@ def tries_of(rollout: Rollout) -> Tries:
 
 
 def is_unknown(tries: Tries) -> bool:
-    return Verdict(tries[-1].reason).status is Status.UNKNOWN
+    return tries[-1].reason.status is Status.UNKNOWN
 
 
 @dataclass(frozen=True)

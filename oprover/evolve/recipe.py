@@ -61,6 +61,8 @@ class Iteration(Settings):
     repairs: RepairFilter = RepairFilter()
     teach_first_tries: bool
     """Whether SFT also shows each verified reply as a first round. The paper's does not."""
+    borrow: bool = False
+    """Whether other theorems' proofs are tried on those that no rollout solved, and taught."""
     replay: NonNegativeFloat
     """Warm-start lessons for each new one, so that a narrow pool does not make SFT forget."""
     sft: SftSettings

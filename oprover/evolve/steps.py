@@ -7,14 +7,15 @@ from itertools import chain
 from random import Random
 
 from lean_repl import Checker
+from oprover.corpus.borrowing import borrowed_lessons
 from oprover.corpus.harvest import harvest
-from oprover.corpus.lessons import read_lessons, write_lessons
+from oprover.corpus.lessons import Lesson, read_lessons, write_lessons
 from oprover.corpus.library import split_library
 from oprover.corpus.memory import Memory
-from oprover.corpus.practice import practice_goals
+from oprover.corpus.pool import FOUND_IN_RUN, pool_goals, practice_goals
 from oprover.corpus.repairs import first_tries, repair_lesson
 from oprover.corpus.rows import Provenance, Repair
-from oprover.corpus.split import FOUND_IN_RUN, pool_goals, split_corpus
+from oprover.corpus.split import split_corpus
 from oprover.corpus.stats import tally
 from oprover.corpus.store import Corpus
 from oprover.corpus.trajectories import Trajectories, read_trajectories, write_trajectories
@@ -32,6 +33,9 @@ from oprover.train.ranks import Ranks
 from oprover.train.sampler import Sampler
 from oprover.train.scratch import new_model
 from retrieval.embedder import Embedder
+
+_PROOFS_TO_COUNT = 20_000
+"""Enough to tell which are the commonest."""
 
 
 @dataclass(frozen=True)
@@ -115,6 +119,8 @@ class Steps:
         lessons = [repair_lesson(repair, goals[repair.statement]) for repair in repairs]
         for theorem in theorems if settings.teach_first_tries else ():
             lessons += first_tries(theorem, goals[theorem.name])
+        if settings.borrow:
+            lessons += await self._borrowed([one for one in theorems if not any(one.successes)])
         if count := round(settings.replay * len(lessons)):
             earlier = read_lessons(self.run.rows("lessons", first_lessons))
             lessons += Random(self.recipe.seed_for(name)).sample(earlier, min(count, len(earlier)))
@@ -152,6 +158,20 @@ class Steps:
         if self.ranks.is_main:
             write_trajectories(self.run.rows("trajectories", name), theorems)
         return dict(score(theorems))
+
+    async def _borrowed(self, unsolved: Sequence[Trajectories]) -> list[Lesson]:
+        """Its own successes only make a model surer. These show it what it has not tried."""
+        proofs, seed = self._corpus.proofs, self.recipe.seed
+        sample = Random(seed).sample(range(len(proofs)), min(len(proofs), _PROOFS_TO_COUNT))
+        return await borrowed_lessons(
+            self._goals_of(unsolved),
+            [theorem.references for theorem in unsolved],
+            (proof.code for proof in proofs.take(sorted(sample))),
+            self.checker,
+            self._template,
+            seed,
+            {theorem.name: theorem.failures for theorem in unsolved},
+        )
 
     def _goals_of(self, theorems: Sequence[Trajectories]) -> list[Goal]:
         return self._corpus.goals(self._corpus.statements.get([one.name for one in theorems]))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from oprover.errors import UserError
 from oprover.files import read_text
 from oprover.problems.theorem import last_theorem
 
+_PLACE = re.compile(r"^(?:\S+:\d+:\d+: )?error(?:\(\S+\))?: ", re.MULTILINE)
 _ONE_LINE = re.compile(r"(:=(?:\s*by\b)?)\s*+([^\n]+)")
 
 
@@ -27,7 +28,7 @@ class Macros:
         self.source = normalize(read_text(self._path))
         # Templates travel with checkpoints, so they may come from a stranger.
         environment = SandboxedEnvironment(trim_blocks=True, undefined=StrictUndefined)
-        environment.filters |= {"proof": _proof, "tidy": _tidy}
+        environment.filters |= {"proof": _proof, "tidy": _tidy, "unplaced": partial(_PLACE.sub, "")}
         try:
             self.module: Any = environment.from_string(self.source).module
         except TemplateError as error:

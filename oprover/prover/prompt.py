@@ -65,13 +65,13 @@ class Prompter:
         for shorten in (_references, _context, _feedback, _attempt):
             if self._fits(state):
                 break
-            state = self._shortened(state, *shorten(state))
+            state = self._shortened(*shorten(state))
         return self.template.messages(state)
 
     def _fits(self, state: State) -> bool:
         return self.count_tokens(self.template.messages(state)) <= self.max_tokens
 
-    def _shortened(self, state: State, most: int, without: Callable[[int], State]) -> State:
+    def _shortened(self, most: int, without: Callable[[int], State]) -> State:
         if not most or not self._fits(without(most)):
             return without(most)
         return without(bisect_left(range(most), True, lo=1, key=lambda n: self._fits(without(n))))

@@ -26,9 +26,11 @@ def new_model(architecture: Architecture, texts: Iterable[str], seed: int) -> Mo
     tokenizer = _new_tokenizer(architecture.vocabulary, texts)
     config = scratch_config(architecture)
     config.vocab_size, config.eos_token_id = len(tokenizer), tokenizer.eos_token_id
+    if copies := architecture.copies and architecture.layers > 1:
+        config.rope_parameters = {"rope_type": "default", "rope_theta": ROPE_THETA}
     torch.manual_seed(seed)
     network = Qwen3ForCausalLM(config)
-    if architecture.copies:
+    if copies:
         add_copying_heads(network)
     return Model(network, ChatTokenizer(tokenizer))
 
@@ -43,7 +45,6 @@ def scratch_config(architecture: Architecture) -> Qwen3Config:
         num_key_value_heads=architecture.key_value_heads,
         head_dim=architecture.width // architecture.heads,
         tie_word_embeddings=True,
-        rope_parameters={"rope_type": "default", "rope_theta": ROPE_THETA},
     )
 
 

@@ -26,14 +26,12 @@ class Architecture(Settings):
     heads: PositiveInt
     key_value_heads: PositiveInt
     copies: bool = False
-    """Whether two heads start out copying from the prompt."""
+    """Whether two heads start out copying from the prompt. That takes two layers."""
 
     @model_validator(mode="after")
     def _heads_divide(self) -> Self:
         if self.width % (2 * self.heads) or self.heads % self.key_value_heads:
             raise ValueError("2 * heads must divide width, and key_value_heads must divide heads")
-        if self.copies and self.layers < 2:
-            raise ValueError("one layer cannot copy: set copies to false")
         return self
 
 

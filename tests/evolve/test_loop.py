@@ -9,7 +9,7 @@ from filelock import FileLock
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from oprover.corpus.lessons import read_lessons
-from oprover.corpus.split import FOUND_IN_RUN, pool_goals
+from oprover.corpus.pool import FOUND_IN_RUN, pool_goals
 from oprover.corpus.store import Corpus
 from oprover.corpus.trajectories import read_trajectories
 from oprover.problems.theorem import signature

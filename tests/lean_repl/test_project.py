@@ -1,6 +1,7 @@
 """A Lake project that depends on one with syntax, tactics and attributes, as Mathlib has."""
 
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -83,7 +84,7 @@ def test_mine_and_prove_work_in_it(folder, oprover, tmp_path):
 
 def test_each_file_is_proved_under_its_librarys_options(oprover, tmp_path):
     (tmp_path / "lakefile.toml").write_text(
-        'name = "two"\nleanOptions = {warningAsError = true, weak.linter.absent = true}\n'
+        'name = "two"\nleanOptions = {warningAsError = true, own.flag = true}\n'
         '[[lean_lib]]\nname = "Deep"\nleanOptions = {maxRecDepth = 9000}\n'
         '[[lean_lib]]\nname = "Strict"\nleanOptions = {autoImplicit = false}\n'
     )
@@ -94,3 +95,15 @@ def test_each_file_is_proved_under_its_librarys_options(oprover, tmp_path):
     result = oprover("prove", tmp_path, "--model", "tactics", "--in-place")
     assert "sorry" not in (tmp_path / "Deep.lean").read_text(), result.stderr
     assert "Strict.lean does not compile" in result.stderr
+
+
+def test_a_docstring_is_text_whatever_the_problem_or_the_lakefile_sets(tmp_path):
+    (tmp_path / "lakefile.toml").write_text('name = "docs"\nleanOptions = {doc.verso = true}\n')
+    (tmp_path / "A.lean").touch()
+    # Were it elaborated, this code would be an error.
+    attempt = "/--\n```lean\n#eval (1 : Bool)\n```\n-/\ntheorem t : True := trivial"
+    with BlockingChecker(Checker(1, project=tmp_path, file=Path("A.lean"))) as checker:
+        for context in ("", "set_option doc.verso true\n"):
+            problem = f"import Lean\n{context}theorem t : True := sorry"
+            assert checker.check(problem, attempt).verified
+            assert checker.check(problem, f"import Lean\n{context}{attempt}").verified

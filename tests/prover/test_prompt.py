@@ -29,6 +29,13 @@ def test_the_brief_template_shows_each_proof_once_and_in_one_spelling():
     assert TEMPLATES["brief"].reply("Plan.", "", proofs[0]) == "Plan.\n```lean4\n:= by simp\n```"
 
 
+@pytest.mark.parametrize("heading", ["error", "a.lean:1:9: error", "a.lean:1:9: error(lean.odd)"])
+def test_the_brief_template_starts_with_the_first_complaint(heading):
+    feedback = f"Names near `x`: y\n{heading}: Unknown `x`\na.lean:1:2: error: unsolved goals"
+    text = TEMPLATES["brief"].messages(State("", "t", "", (), "a", feedback))[0]["content"]
+    assert text.endswith("Feedback:\nNames near `x`: y\nUnknown `x`\nunsolved goals")
+
+
 @given(limit=st.integers(1, 130))
 def test_a_long_prompt_loses_the_least_useful_parts(limit):
     messages = Prompter(TEMPLATES["compact"], limit, characters)(STATE)

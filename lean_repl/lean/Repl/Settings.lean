@@ -34,9 +34,11 @@ def Settings.allows (settings : Settings) (name : Name) : Bool :=
 def Settings.cap (settings : Settings) (wanted : Nat) : Nat :=
   if wanted == 0 then settings.heartbeats else min wanted settings.heartbeats
 
+/-- Under a problem's `doc.verso`, the docstring of an attempt would run code that no screen sees. -/
 def Settings.capState (settings : Settings) (state : Command.State) : Command.State :=
   { state with scopes := state.scopes.map fun scope =>
-    { scope with opts := maxHeartbeats.set scope.opts (settings.cap (maxHeartbeats.get scope.opts)) } }
+    let opts := if doc.verso.get scope.opts then doc.verso.set scope.opts false else scope.opts
+    { scope with opts := maxHeartbeats.set opts (settings.cap (maxHeartbeats.get opts)) } }
 
 def setsOption (node : Syntax) : Bool :=
   [``Command.set_option, ``Term.set_option, ``Tactic.set_option].contains node.getKind

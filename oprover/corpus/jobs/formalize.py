@@ -56,7 +56,7 @@ class Formalizing:
 
     @property
     def _header(self) -> str:
-        usual = MATHLIB_HEADER if self.checker.toolchain.has_module("Mathlib") else "import Std"
+        usual = MATHLIB_HEADER if self.checker.toolchain.has_mathlib else "import Std"
         header = usual if self.reading.header is None else self.reading.header
         # Or a misspelt name would become a variable, and the statement say something else.
         return f"{header.strip()}\n\nset_option autoImplicit false\n\n".lstrip()
