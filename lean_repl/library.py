@@ -66,8 +66,8 @@ def mine(
 
 def own_modules(toolchain: Toolchain, project: Path) -> list[str]:
     """Those of the project that have been built, and still have a source."""
-    root = project.absolute()
-    folders = [Path(folder) for folder in toolchain.import_path.split(os.pathsep)]
+    root = project.resolve()
+    folders = [Path(folder).resolve() for folder in toolchain.import_path.split(os.pathsep)]
     own = [
         f for f in folders if f.is_relative_to(root) and "packages" not in f.relative_to(root).parts
     ]

@@ -152,7 +152,11 @@ def _decoded(file: Path, line: int, data: bytes, is_json: bool) -> Record:
     except (UnicodeDecodeError, UnicodeEncodeError) as error:
         return Record(str(file), line, fault=f"it is not UTF-8 ({error.reason}): save it as UTF-8")
     except (ValueError, RecursionError) as error:
-        return Record(str(file), line, fault=f"expected one JSON object a line ({error})")
+        return Record(
+            str(file),
+            line,
+            fault=f"expected one JSON object a line, or else a .json file ({error})",
+        )
 
 
 def _document(file: Path) -> Iterator[Record]:

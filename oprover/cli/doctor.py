@@ -5,6 +5,7 @@ from pathlib import Path
 from lean_repl import Checker, project_around
 from oprover.cli.gpu_trials import trials
 from oprover.errors import UserError
+from oprover.extras import install_command
 
 _TRAIN_EXTRA = ("torch", "transformers", "accelerate", "sentence-transformers")
 
@@ -22,7 +23,7 @@ async def run(options: Namespace) -> int:
     try:
         print(f"[train]:  {', '.join(f'{name} {version(name)}' for name in _TRAIN_EXTRA)}")
     except PackageNotFoundError as missing:
-        print(f"[train]:  lacks {missing.name}; run pip install 'oprover[train]'")
+        print(f"[train]:  lacks {missing.name}; run {install_command('train')}")
     else:
         print(f"devices:  {_devices()}")
     return _try_gpus() if options.gpu else 0

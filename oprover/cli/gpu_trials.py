@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
+from oprover.extras import install_command
 from oprover.terminal import printable
 
 _REHEARSAL = ("-m", "oprover.evolve.rehearsal")
@@ -43,7 +44,7 @@ class Trial:
 
 
 def trials(gpus: int) -> list[Trial]:
-    no_deepspeed = "" if find_spec("deepspeed") else "pip install 'oprover[deepspeed]'"
+    no_deepspeed = "" if find_spec("deepspeed") else install_command("deepspeed")
     no_vllm = "" if shutil.which("vllm") else "`vllm` on PATH"
     small = f"vllm.arguments={json.dumps(['--gpu-memory-utilization=0.2', '--enforce-eager'])}"
     apart = (small, "vllm.transfer=nccl", "vllm.gpus=[[1]]")

@@ -1,6 +1,4 @@
-import atexit
 import contextlib
-import gc
 import importlib
 import io
 import logging
@@ -10,8 +8,10 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
+from oprover.cli.advice import with_advice
 from oprover.cli.arguments import parse
 from oprover.errors import UserError
+from oprover.extras import install_command
 from oprover.terminal import printable
 
 _MODULES = {"train": "evolve"}
@@ -19,8 +19,6 @@ _MODULES = {"train": "evolve"}
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = parse(list(sys.argv[1:] if arguments is None else arguments))
-    # At the exit, looking for garbage among all that torch has imported would take a second.
-    atexit.register(gc.freeze)
     # Imported late, so that `--help` answers at once.
     import asyncio
 
@@ -37,15 +35,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         command = _MODULES.get(options.command, options.command)
         return int(asyncio.run(importlib.import_module(f"oprover.cli.{command}").run(options)))
     except ModuleNotFoundError as error:
-        cause = f"this needs the `train` extra (no {error.name}): run pip install 'oprover[train]'"
+        cause = f"this needs the `train` extra (no {error.name}): run {install_command('train')}"
     except BrokenPipeError:
         _stop(signal.SIGPIPE)
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
     except (UserError, SetupError, ProblemError, RetrievalError) as error:
         cause = " ".join(str(error).strip().splitlines()[:2])
-        if "unknown module prefix" in cause:
-            cause += " (name a built Lake project that has it with --project)"
+        cause = with_advice(cause)
     print(f"oprover: {printable(cause)}", file=sys.stderr)
     return 2
 

@@ -5,8 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from lean_repl import Checker, ProblemError, normalize, path_in_project, project_around
+from lean_repl.source import BOM
 from oprover.assist.fill import Filled, HoleReport, HoleState, fill
 from oprover.assist.solver import Solver
+from oprover.cli.advice import with_advice
 from oprover.cli.board import Board
 from oprover.cli.checking import checker_for
 from oprover.cli.destination import Destination
@@ -56,7 +58,7 @@ async def _prove_all(files: list[Destination], solver: Solver, board: Board, is_
             except UserError as error:
                 if is_alone or not isinstance(error.__cause__, ProblemError):
                     raise
-                board.say(f"oprover: {error}", "red")
+                board.say(f"oprover: {with_advice(str(error))}", "red")
                 return 2
 
     with board.shown():
@@ -81,6 +83,8 @@ async def _prove(file: Destination, solver: Solver, board: Board) -> int:
     if file.has_changed:
         board.say(f"oprover: {file.name} changed meanwhile and is left alone: see the diff", "red")
         return 2
+    if file.original.startswith(BOM):
+        board.say(f"{file.name} keeps its byte-order mark, which `lean` refuses: save it without")
     if not filled.holes:
         board.say(f"{file.name} has no `sorry` to fill")
     return 0 if filled.proved else 1

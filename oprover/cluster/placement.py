@@ -2,6 +2,7 @@ from typing import Any
 
 from lean_repl import Checker
 from oprover.errors import UserError
+from oprover.extras import install_command
 
 
 def placed_checker(ray: str | None, workers: int | None, **options: Any) -> Checker:
@@ -11,5 +12,5 @@ def placed_checker(ray: str | None, workers: int | None, **options: Any) -> Chec
     try:
         from oprover.cluster.checker import ClusterChecker
     except ModuleNotFoundError as error:
-        raise UserError("this needs the `ray` extra: run pip install 'oprover[ray]'") from error
+        raise UserError(f"this needs the `ray` extra: run {install_command('ray')}") from error
     return ClusterChecker(ray, workers, **options)

@@ -1,5 +1,6 @@
 """Writes examples as a dataset, with its card."""
 
+import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterator
@@ -48,10 +49,13 @@ def export(corpus: Corpus, examples: Iterator[Example], output: Path) -> int:
 
     with replacing(data) as draft:
         (_write_lines if data.suffix.lower() == ".jsonl" else _write_parquet)(counted(), draft)
+        with draft.open("rb") as written:
+            digest = hashlib.file_digest(written, "sha256").hexdigest()
         text = Macros(str(_CARD))(
             "card",
             mark=_MARK,
             file=json.dumps(data.name),
+            digest=digest,
             columns=list(first),
             counts=counts,
             snapshot=corpus.snapshot,

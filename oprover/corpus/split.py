@@ -1,11 +1,13 @@
 """A run's corpus from a snapshot of the user's: proofs to learn, a pool and held-out theorems."""
 
-from collections.abc import Sequence
+import logging
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pyarrow.compute as pc
+from numpy.typing import NDArray
 from pydantic import PositiveInt
 
 from oprover.corpus import selection
@@ -16,10 +18,13 @@ from oprover.corpus.rows import Proof, Row, Statement
 from oprover.corpus.selection import Mask
 from oprover.corpus.store import Corpus
 from oprover.errors import UserError
-from oprover.problems.lexer import tokens
+from oprover.problems.lexer import may_hold_theorem, tokens
+from oprover.problems.theorem import theorems
 from oprover.settings import Settings
 
 _ROWS_AT_ONCE = 50_000
+
+log = logging.getLogger(__name__)
 
 
 class CorpusSettings(Settings):
@@ -46,9 +51,11 @@ def split_corpus(settings: CorpusSettings, corpus: Corpus, held_out: Corpus, see
             f"{settings.path} has {available} statements to train on: "
             f"set corpus.held_out to at most half of that"
         )
-    hidden = order[is_fit[order]][: settings.held_out].tolist()
+    hidden = _from_the_ends(whole, order[is_fit[order]])[: settings.held_out].tolist()
     secrets = whole.statements.take(hidden)
     is_fit &= ~like(hidden) & ~_showing(whole, secrets)
+    if left_out := available - len(hidden) - int(is_fit[order].sum()):
+        log.warning("Left out %d statements that restate or show a held-out one", left_out)
     unproved, proved = (order[(is_fit & mask)[order]].tolist() for mask in (~is_proved, is_proved))
     pool = (unproved + proved[: len(proved) // 2])[: settings.pool]
 
@@ -58,14 +65,40 @@ def split_corpus(settings: CorpusSettings, corpus: Corpus, held_out: Corpus, see
     return str(whole.snapshot)
 
 
+def _from_the_ends(whole: Corpus, order: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Each file keeps its turns, and gives its last theorems first: no other prompt shows those."""
+    files, starts = np.arange(len(whole.statements)), whole.statements.column("start").to_numpy()
+    by_opening: dict[str, int] = {}
+    for text, places in _shown_files(whole):
+        # A file in which a proof fails is stored in several forms, that all begin alike.
+        if found := theorems(text):
+            opening = found[0].context + found[0].statement
+            files[places] = by_opening.setdefault(opening, places[0])
+    turned = np.empty_like(order)
+    turned[files[order].argsort(kind="stable")] = order[np.lexsort((-starts[order], files[order]))]
+    return turned
+
+
 def _showing(whole: Corpus, secrets: list[Statement]) -> Mask:
     """The statements whose prompts would hold one of these, as part of their context."""
-    mask = np.zeros(len(whole.statements), bool)
-    sources, starts = whole.statements.column("source"), whole.statements.column("start").to_numpy()
-    for source in {row.source for row in secrets if row.library_rank is None}:
-        first = min(row.start for row in secrets if row.source == source)
-        mask |= pc.equal(sources, source).to_numpy() & (starts > first)
+    starts = whole.statements.column("start").to_numpy()
+    mask = np.zeros(len(starts), bool)
+    for text, places in _shown_files(whole):
+        found = (text.find(row.text) for row in secrets)
+        mask[places] = starts[places] > min((at for at in found if at >= 0), default=len(text))
     return mask
+
+
+def _shown_files(whole: Corpus) -> Iterator[tuple[str, list[int]]]:
+    """The contexts that prompts show and that may hold theorems, each with its statements."""
+    is_mined = whole.statements.column("library_rank").is_valid().to_numpy()
+    places = defaultdict(list)
+    for place, source in enumerate(whole.statements.column("source").to_pylist()):
+        if not is_mined[place]:
+            places[source].append(place)
+    for source in whole.sources:
+        if source.id in places and may_hold_theorem(source.text):
+            yield source.text, places[source.id]
 
 
 def _copy_proofs(whole: Corpus, corpus: Corpus, is_taught: Mask, secrets: list[Statement]) -> None:

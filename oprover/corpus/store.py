@@ -159,12 +159,17 @@ class Corpus:
                 file.replace(file.with_name(f".{file.stem}.uncommitted"))
 
     def _write_card(self) -> None:
-        """So that `datasets.load_dataset(folder, "proofs")` finds each table."""
-        names = [name for name, table in self.tables.items() if table.parts]
+        """So that `datasets.load_dataset(folder, "proofs")` finds each table.
+
+        Its cache goes by this text and not by the files, so the text names each table's newest.
+        """
         configs = "".join(
             f"- config_name: {name}\n  data_files: {name}/*.parquet\n"
-            + "  default: true\n" * (name == "statements")
-            for name in names
+            f"  description: up to {table.parts[-1].path}\n"
+            + "  default: true\n"
+            * (name == "statements")
+            for name, table in self.tables.items()
+            if table.parts
         )
         card = self.folder / "README.md"
         # What follows the front matter is the user's to edit.

@@ -27,6 +27,8 @@ def recipe_of(run: Run) -> Recipe:
 
 def check_can_hold(run: Run, recipe: Recipe) -> None:
     if run.config.is_file():
+        if not (run.steps or has_files(run.corpus) or has_files(run.held_out)):
+            return  # It stopped before any work, perhaps over the very setting that has changed.
         stored = yaml.safe_load(read_text(run.config))
         wanted = recipe.model_dump(mode="json", exclude=_FREE_TO_CHANGE)
         if changes := list(_differences(stored, wanted)):

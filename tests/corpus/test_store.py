@@ -10,11 +10,14 @@ import duckdb
 import pytest
 from datasets import load_dataset
 
+from oprover.corpus.examples import Examples
+from oprover.corpus.export import export
 from oprover.corpus.intake import Intake
 from oprover.corpus.memory import Memory
 from oprover.corpus.rows import Proof, Source, Statement, identify
 from oprover.corpus.store import Corpus
 from oprover.errors import UserError
+from oprover.prover.prompt import Template
 
 TEXTS = {
     "early": "theorem early (a b : Nat) : a * b = b * a",
@@ -82,8 +85,17 @@ def test_other_tools_read_it_as_it_is(corpus, tmp_path):
         f"select count(*) from '{corpus.folder}/statements/*.parquet' where duplicate_of is null"
     )
     assert duckdb.sql(query).fetchall() == [(3,)]
-    rows = load_dataset(str(corpus.folder), "proofs", split="train", cache_dir=tmp_path / "hub")
-    assert rows["code"] == ["early"]
+
+    def codes():
+        cached = {"split": "train", "cache_dir": tmp_path / "hub"}
+        export(corpus, Examples(corpus, Template("paper")).in_oproofs_columns(), tmp_path / "out")
+        rows = load_dataset(str(corpus.folder), "proofs", **cached)
+        assert len(load_dataset(str(tmp_path / "out"), **cached)) == len(rows)
+        return rows["code"]
+
+    assert codes() == ["early"]
+    corpus.add([proof("late")])
+    assert codes() == ["early", "late"]
 
 
 def test_format_1_opens_whole(tmp_path):
