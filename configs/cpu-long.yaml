@@ -1,4 +1,4 @@
-# The default's network, trained for longer, with theorems to practise on and proofs to borrow.
+# Two hours on one core: more pretraining, and other theorems to practise on in each iteration.
 seed: 3
 iterations: 3
 retrieval: bm25
@@ -15,8 +15,4 @@ cpt: {tokens: 2_500_000}
 warm_start:
   lessons: {repairs: 1500}
 
-iteration:
-  practice: 1500
-  borrow: true
-  replay: 0.5
-  sft: {epochs: 1, learning_rate: 7.0e-4}
+iteration: {practice: 1500}

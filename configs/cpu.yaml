@@ -43,8 +43,9 @@ warm_start:
 iteration:
   rollouts: {samples: 4, rounds: 3}
   teach_first_tries: true
-  replay: 1
-  sft: {epochs: 2, batch_size: 16, learning_rate: 3.0e-4, max_length: 512}
+  borrow: true
+  replay: 0.5
+  sft: {epochs: 1, batch_size: 16, learning_rate: 7.0e-4, max_length: 512}
   gspo:
     steps: 8
     theorems_per_step: 24

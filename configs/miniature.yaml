@@ -24,7 +24,8 @@ warm_start:
 
 iteration:
   practice: 16
-  borrow: true
+  replay: 1
+  sft: {epochs: 2, learning_rate: 3.0e-4}
   gspo: {steps: 2, theorems_per_step: 12}
 
 evaluation: {samples: 2, rounds: 2}

@@ -40,6 +40,7 @@ warm_start:
 iteration:
   rollouts: {samples: 8, rounds: 4}
   teach_first_tries: false
+  borrow: false
   replay: 0
   sft: {epochs: 1, batch_size: 64, learning_rate: 1.0e-4, max_length: 6144}
   gspo:

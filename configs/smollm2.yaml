@@ -22,6 +22,8 @@ warm_start:
   sft: {epochs: 1, batch_size: 4, learning_rate: 2.0e-4}
 
 iteration:
+  borrow: false
+  replay: 1
   rollouts: {samples: 4, rounds: 2}
   sft: {epochs: 1, batch_size: 4, learning_rate: 3.0e-5}
   gspo:
