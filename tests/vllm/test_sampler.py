@@ -31,7 +31,7 @@ def trainer(model, trainer_for):
 def attach(relay, trainer, wait, tmp_path, monkeypatch):
     """Runs a scenario on a sampler that has the trainer's first weights."""
     monkeypatch.setattr("oprover.policy.http._RETRY_WAITS", (0, 0, 0))
-    recipe = load_recipe(overrides=["model.precision=float32"])
+    recipe = load_recipe(overrides=["model.precision=float32", "prover.max_prompt_tokens=384"])
 
     async def run(scenario, replicas):
         settings = VllmSettings(urls=relay.urls[:replicas])
