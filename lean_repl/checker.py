@@ -46,7 +46,6 @@ class Checker:
     """
 
     toolchain: Toolchain
-    lean_options: LeanOptions
     _pool: Pool
     _judge: Judge
 
@@ -222,11 +221,11 @@ class Checker:
 
     async def _start(self, lean: str | Path) -> Self:
         self.toolchain = Toolchain.of_executable(lean, self.project)
-        self.lean_options = self.options_of(self._file)
+        lean_options = self.options_of(self._file)
         executable = worker_executable(self.toolchain)
         async with AsyncExitStack() as resources:
             scratch = Path(resources.enter_context(tempfile.TemporaryDirectory(prefix="lean-")))
-            launch = Launch(self.toolchain, executable, scratch, self._settings, self.lean_options)
+            launch = Launch(self.toolchain, executable, scratch, self._settings, lean_options)
             self._judge = Judge(launch, self._paranoid)
             self._pool = Pool(self.workers, lambda: Worker(launch))
             resources.push_async_callback(self._pool.close)

@@ -41,8 +41,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
     except (UserError, SetupError, ProblemError, RetrievalError) as error:
-        cause = " ".join(str(error).strip().splitlines()[:2])
-        cause = with_advice(cause)
+        cause = with_advice(" ".join(str(error).strip().splitlines()[:2]))
     print(f"oprover: {printable(cause)}", file=sys.stderr)
     return 2
 

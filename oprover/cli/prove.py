@@ -25,6 +25,7 @@ async def run(options: Namespace) -> int:
     place, files = _files(options)
     if not files:
         board.say(f"{options.target} has no `sorry` to fill")
+        return 0
     options.project = options.project or project_around(place)
     status = 0
     for alike in await _by_lean_options(files, options):
@@ -37,8 +38,8 @@ async def run(options: Namespace) -> int:
 
 async def _by_lean_options(files: list[Destination], options: Namespace) -> list[list[Destination]]:
     """A checker has one set of them, and each library of a project may have its own."""
-    if len(files) < 2 or not options.project:
-        return [files] if files else []
+    if len(files) == 1 or not options.project:
+        return [files]
     groups: dict[str, list[Destination]] = {}
     async with Checker(project=options.project) as checker:
         paths = [path_in_project(options.project, Path(file.name)) for file in files]

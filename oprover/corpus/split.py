@@ -24,6 +24,9 @@ from oprover.settings import Settings
 
 _ROWS_AT_ONCE = 50_000
 
+type _File = tuple[str, list[int]]
+"""Its text, and the positions of its statements."""
+
 log = logging.getLogger(__name__)
 
 
@@ -51,9 +54,10 @@ def split_corpus(settings: CorpusSettings, corpus: Corpus, held_out: Corpus, see
             f"{settings.path} has {available} statements to train on: "
             f"set corpus.held_out to at most half of that"
         )
-    hidden = _from_the_ends(whole, order[is_fit[order]])[: settings.held_out].tolist()
+    shown = list(_shown_files(whole))
+    hidden = _from_the_ends(whole, shown, order[is_fit[order]])[: settings.held_out].tolist()
     secrets = whole.statements.take(hidden)
-    is_fit &= ~like(hidden) & ~_showing(whole, secrets)
+    is_fit &= ~like(hidden) & ~_showing(whole, shown, secrets)
     if left_out := available - len(hidden) - int(is_fit[order].sum()):
         log.warning("Left out %d statements that restate or show a held-out one", left_out)
     unproved, proved = (order[(is_fit & mask)[order]].tolist() for mask in (~is_proved, is_proved))
@@ -65,11 +69,13 @@ def split_corpus(settings: CorpusSettings, corpus: Corpus, held_out: Corpus, see
     return str(whole.snapshot)
 
 
-def _from_the_ends(whole: Corpus, order: NDArray[np.int64]) -> NDArray[np.int64]:
+def _from_the_ends(
+    whole: Corpus, shown: list[_File], order: NDArray[np.int64]
+) -> NDArray[np.int64]:
     """Each file keeps its turns, and gives its last theorems first: no other prompt shows those."""
     files, starts = np.arange(len(whole.statements)), whole.statements.column("start").to_numpy()
     by_opening: dict[str, int] = {}
-    for text, places in _shown_files(whole):
+    for text, places in shown:
         # A file in which a proof fails is stored in several forms, that all begin alike.
         if found := theorems(text):
             opening = found[0].context + found[0].statement
@@ -79,18 +85,18 @@ def _from_the_ends(whole: Corpus, order: NDArray[np.int64]) -> NDArray[np.int64]
     return turned
 
 
-def _showing(whole: Corpus, secrets: list[Statement]) -> Mask:
+def _showing(whole: Corpus, shown: list[_File], secrets: list[Statement]) -> Mask:
     """The statements whose prompts would hold one of these, as part of their context."""
     starts = whole.statements.column("start").to_numpy()
     mask = np.zeros(len(starts), bool)
-    for text, places in _shown_files(whole):
+    for text, places in shown:
         found = (text.find(row.text) for row in secrets)
         mask[places] = starts[places] > min((at for at in found if at >= 0), default=len(text))
     return mask
 
 
-def _shown_files(whole: Corpus) -> Iterator[tuple[str, list[int]]]:
-    """The contexts that prompts show and that may hold theorems, each with its statements."""
+def _shown_files(whole: Corpus) -> Iterator[_File]:
+    """The contexts that prompts show and that may hold theorems."""
     is_mined = whole.statements.column("library_rank").is_valid().to_numpy()
     places = defaultdict(list)
     for place, source in enumerate(whole.statements.column("source").to_pylist()):
